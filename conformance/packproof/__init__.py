@@ -1,0 +1,1 @@
+"""The conformance suite: requirements, cases, the runner and the command line."""

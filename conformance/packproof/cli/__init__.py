@@ -1,0 +1,87 @@
+"""The `packproof` command. Each subcommand is a module with `configure(parser)` and `run(arguments)`.
+
+Only the module that is asked for is imported, so `unpack` never waits for pytest.
+"""
+
+import argparse
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ..errors import UsageError
+from ..text import printable
+
+COMMANDS = {
+    "check": "run the suite on the reference or on your implementation",
+    "list": "list the cases, or the requirements",
+    "explain": "show what one case sends and expects, and why",
+    "verify": "judge one file that some writer made, rule by rule",
+    "compare": "draw several JSON reports as one matrix",
+    "corpus": "export the golden files and forged cases as plain files",
+    "inspect": "say what a file is and whether it is sound",
+    "unpack": "unpack a level, an archive or a Game Maker file",
+    "pack": "export a level, or build a Game Maker file",
+    "install": "split a GEX into its GED, DAT and help file",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Unwinding removes staged files and stops child processes; the default action would not.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    module_name = _module_for(argv)
+    module = import_module(module_name)
+    parser = argparse.ArgumentParser(
+        prog=f"packproof {argv[0]}", description=module.__doc__, allow_abbrev=False
+    )
+    module.configure(parser)
+    try:
+        status: int = module.run(parser.parse_args(argv[1:]))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except UsageError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except KeyboardInterrupt:
+        print("packproof: interrupted", file=sys.stderr)
+        return 130
+    return status
+
+
+def _fail(message: str) -> int:
+    print("packproof:", printable(message, keep="\n"), file=sys.stderr)
+    return 2
+
+
+def _module_for(argv: Sequence[str]) -> str:
+    if argv and argv[0] in COMMANDS:
+        return f"{__name__}.{argv[0]}"
+    from importlib import metadata
+
+    added = {point.name: point.value for point in metadata.entry_points(group="packproof.commands")}
+    if argv and argv[0] in added:
+        return added[argv[0]]
+    summaries = COMMANDS | {name: _summary(module) for name, module in added.items()}
+    parser = argparse.ArgumentParser(
+        prog="packproof", description="Tells you where an archive reader is wrong."
+    )
+    parser.add_argument("--version", action="version", version=f"packproof {metadata.version('packproof')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in summaries.items():
+        commands.add_parser(name, help=summary)
+    parser.parse_args(argv)
+    parser.error("the command must come first")
+
+
+def _summary(module: str) -> str:
+    first_line = (import_module(module).__doc__ or "").partition("\n")[0].rstrip(".")
+    return first_line[:1].lower() + first_line[1:]

@@ -1,0 +1,62 @@
+"""What `inspect`, `unpack` and `verify` share for level archives."""
+
+import argparse
+import sys
+from collections.abc import Callable
+
+from packproof_reference import Cause, Outcome, Store
+
+from ..text import printable
+from . import options
+from .progress import byte_progress
+
+_ADVICE = {
+    Cause.NO_PASSPHRASE: "Set PACKPROOF_PASSPHRASE or give --passphrase-file.",
+    Cause.NO_LEVEL: "For an archive that holds no level, give --any.",
+    Cause.TOO_MANY_ENTRIES: "--max-entries raises the limit.",
+    Cause.ENTRY_TOO_LARGE: "--max-entry-bytes raises the limit.",
+    Cause.TOTAL_TOO_LARGE: "--max-total-bytes raises the limit.",
+}
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    options.add_passphrase(parser)
+    options.add_encoding(parser)
+    options.add_limits(parser)
+
+
+def read(reader: Callable[..., Outcome], arguments: argparse.Namespace, store: Store) -> Outcome:
+    """Reads `arguments.file`, asking for a passphrase only if the file turns out to need one."""
+
+    def attempt(passphrase: str | None) -> Outcome:
+        with byte_progress("Reading") as progress:
+            return reader(
+                arguments.file,
+                store,
+                passphrase=passphrase,
+                limits=options.given_limits(arguments),
+                encoding=arguments.encoding,
+                progress=progress,
+            )
+
+    outcome = attempt(options.given_passphrase(arguments))
+    if outcome.cause is Cause.NO_PASSPHRASE and (typed := options.ask_passphrase()):
+        return attempt(typed)
+    return outcome
+
+
+def describe_refusal(outcome: Outcome) -> str:
+    assert outcome.cause
+    lines = [f"{outcome.result} ({outcome.cause.slug}): {outcome.message}"]
+    if outcome.entry is not None:
+        lines.append(f"  entry: {outcome.entry}")
+    if outcome.offset is not None:
+        lines.append(f"  offset: {outcome.offset}")
+    if outcome.cause in _ADVICE:
+        lines.append(_ADVICE[outcome.cause])
+    return "\n".join(map(printable, lines))
+
+
+def print_notes(outcome: Outcome) -> None:
+    for note in outcome.notes:
+        print("Note:", printable(note), file=sys.stderr)

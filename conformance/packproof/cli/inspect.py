@@ -1,0 +1,50 @@
+"""Say what a file is, check all of it and list what it holds. Nothing is kept."""
+
+import argparse
+import json
+from pathlib import Path
+
+from packproof_reference import Cause, NullStore, Outcome, extract, read_level
+
+from ..text import printable
+from . import archives
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="an archive, or a level's folder")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "--any", action="store_true", help="take an archive with no level, and list every file"
+    )
+    archives.add_reading_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    outcome = archives.read(extract if arguments.any else read_level, arguments, NullStore())
+    if arguments.json:
+        print(json.dumps(_as_json(outcome), indent=2))
+    else:
+        _print(outcome)
+    return 0 if outcome.ok else 1
+
+
+def _as_json(outcome: Outcome) -> dict[str, object]:
+    return vars(outcome) | {
+        "cause": outcome.cause and outcome.cause.slug,
+        "files": [{"name": name, "size": size} for name, size in outcome.files.items()],
+    }
+
+
+def _print(outcome: Outcome) -> None:
+    if outcome.layers and outcome.cause is not Cause.NOT_ENCRYPTED:
+        print("Format:", " > ".join(outcome.layers))
+    if not outcome.ok:
+        print(archives.describe_refusal(outcome))
+        return
+    print("Result: Ok")
+    if outcome.level:
+        print("Level:", outcome.level + (" (protected)" if outcome.level_was_protected else ""))
+        print("Metadata:", outcome.metadata or "none")
+    for name, size in outcome.files.items():
+        print(f"{size:>12}  {printable(name)}")
+    archives.print_notes(outcome)

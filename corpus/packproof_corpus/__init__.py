@@ -1,0 +1,1 @@
+"""Golden files, their manifest, and the format of a saved finding."""

@@ -1,0 +1,1 @@
+"""Fuzzing of any implementation through the adapter that it already has."""

@@ -1,0 +1,64 @@
+"""The ciphers and AEAD modes that `cryptography` supplies, by their OpenPGP numbers."""
+
+from collections.abc import Callable
+from typing import Final, NamedTuple
+
+from cryptography.hazmat.decrepit.ciphers import algorithms as old
+from cryptography.hazmat.decrepit.ciphers.modes import CFB
+from cryptography.hazmat.primitives.ciphers import BlockCipherAlgorithm, Cipher, CipherContext
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM, AESOCB3
+from cryptography.hazmat.primitives.ciphers.algorithms import AES
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+from ..results import Cause, Refusal
+
+
+class BlockCipher(NamedTuple):
+    algorithm: Callable[[bytes], BlockCipherAlgorithm]
+    key_bytes: int
+    block_bytes: int
+
+    def cfb_decryptor(self, key: bytes) -> CipherContext:
+        return Cipher(self.algorithm(key), CFB(bytes(self.block_bytes))).decryptor()
+
+
+class AeadMode(NamedTuple):
+    keyed: Callable[[bytes], AESGCM | AESOCB3]
+    nonce_bytes: int
+
+
+CIPHERS: Final = {
+    1: BlockCipher(old.IDEA, 16, 8),
+    2: BlockCipher(old.TripleDES, 24, 8),
+    3: BlockCipher(old.CAST5, 16, 8),
+    4: BlockCipher(old.Blowfish, 16, 8),
+    7: BlockCipher(AES, 16, 16),
+    8: BlockCipher(AES, 24, 16),
+    9: BlockCipher(AES, 32, 16),
+    11: BlockCipher(old.Camellia, 16, 16),
+    12: BlockCipher(old.Camellia, 24, 16),
+    13: BlockCipher(old.Camellia, 32, 16),
+}
+_AEAD_MODES: Final = {2: AeadMode(AESOCB3, 15), 3: AeadMode(AESGCM, 12)}
+_ADVICE: Final = "encrypt again with gpg -c --cipher-algo AES256"
+
+
+def block_cipher(number: int) -> BlockCipher:
+    if number == 10:
+        raise Refusal(Cause.TWOFISH, f"Twofish is not read; {_ADVICE}")
+    if number not in CIPHERS:
+        raise Refusal(Cause.CIPHER, f"cipher {number} is unknown; {_ADVICE}")
+    return CIPHERS[number]
+
+
+def aead_mode(number: int, cipher: BlockCipher) -> AeadMode:
+    if number == 1:
+        raise Refusal(Cause.EAX, f"EAX mode is not read; {_ADVICE}")
+    if number not in _AEAD_MODES or cipher.algorithm is not AES:
+        raise Refusal(Cause.CIPHER, f"AEAD is read only as AES with OCB or GCM; {_ADVICE}")
+    return _AEAD_MODES[number]
+
+
+def hkdf(secret: bytes, size: int, info: bytes, salt: bytes | None = None) -> bytes:
+    return HKDF(SHA256(), size, salt, info).derive(secret)

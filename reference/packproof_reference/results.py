@@ -1,0 +1,111 @@
+"""The six published results, and the named causes behind the five that refuse."""
+
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum
+
+
+class Result(StrEnum):
+    OK = "Ok"
+    PASSPHRASE_REQUIRED = "PassphraseRequired"
+    WRONG_PASSPHRASE = "WrongPassphrase"
+    DAMAGED = "Damaged"
+    NOT_AN_ARCHIVE = "NotAnArchive"
+    UNSUPPORTED = "Unsupported"
+
+
+class Cause(Enum):
+    """Why a file was refused. Each cause belongs to one result."""
+
+    NO_PASSPHRASE = "no-passphrase", Result.PASSPHRASE_REQUIRED
+    WRONG_PASSPHRASE = "wrong-passphrase", Result.WRONG_PASSPHRASE
+
+    UNKNOWN_FORMAT = "unknown-format", Result.NOT_AN_ARCHIVE
+    NOT_ENCRYPTED = "not-encrypted", Result.NOT_AN_ARCHIVE
+    NO_LEVEL = "no-level", Result.NOT_AN_ARCHIVE
+
+    TRUNCATED = "truncated", Result.DAMAGED
+    MALFORMED = "malformed", Result.DAMAGED
+    BAD_COMPRESSION = "bad-compression", Result.DAMAGED
+    BAD_CHECKSUM = "bad-checksum", Result.DAMAGED
+    BAD_MAC = "bad-mac", Result.DAMAGED
+    WRONG_SIZE = "wrong-size", Result.DAMAGED
+    TRAILING_DATA = "trailing-data", Result.DAMAGED
+    AMBIGUOUS = "ambiguous", Result.DAMAGED
+    OVERLAP = "overlap", Result.DAMAGED
+    UNSAFE_NAME = "unsafe-name", Result.DAMAGED
+    DUPLICATE_NAME = "duplicate-name", Result.DAMAGED
+    NAME_COLLISION = "name-collision", Result.DAMAGED
+    LINK = "link", Result.DAMAGED
+    SPECIAL_FILE = "special-file", Result.DAMAGED
+    TOO_MANY_ENTRIES = "too-many-entries", Result.DAMAGED
+    ENTRY_TOO_LARGE = "entry-too-large", Result.DAMAGED
+    TOTAL_TOO_LARGE = "total-too-large", Result.DAMAGED
+    NAME_TOO_LONG = "name-too-long", Result.DAMAGED
+    TOO_MUCH_OVERHEAD = "too-much-overhead", Result.DAMAGED
+
+    SEVEN_ZIP = "7z", Result.UNSUPPORTED
+    BARE_TAR = "bare-tar", Result.UNSUPPORTED
+    ARMOR = "armor", Result.UNSUPPORTED
+    DEFLATE64 = "deflate64", Result.UNSUPPORTED
+    COMPRESSION_METHOD = "compression-method", Result.UNSUPPORTED
+    SPLIT_ARCHIVE = "split-archive", Result.UNSUPPORTED
+    SPARSE_FILE = "sparse-file", Result.UNSUPPORTED
+    NAME_ENCODING = "name-encoding", Result.UNSUPPORTED
+    WINDOWS_NAME = "windows-name", Result.UNSUPPORTED
+    ZIPCRYPTO_TOO_LARGE = "zipcrypto-too-large", Result.UNSUPPORTED
+    CIPHER = "cipher", Result.UNSUPPORTED
+    TWOFISH = "twofish", Result.UNSUPPORTED
+    EAX = "eax", Result.UNSUPPORTED
+    PUBLIC_KEY = "public-key", Result.UNSUPPORTED
+    SIGNED = "signed", Result.UNSUPPORTED
+    NO_INTEGRITY = "no-integrity", Result.UNSUPPORTED
+    KEY_DERIVATION_COST = "key-derivation-cost", Result.UNSUPPORTED
+    VERSION = "version", Result.UNSUPPORTED
+
+    OPAQUE_DOCUMENT = "opaque-document", Result.UNSUPPORTED
+    BAD_DOCUMENT = "bad-document", Result.DAMAGED
+    OUTSIDE_ROOTS = "outside-roots", Result.UNSUPPORTED
+
+    def __init__(self, slug: str, result: Result) -> None:
+        self.slug = slug
+        self.result = result
+
+
+class Refusal(Exception):
+    """Raised inside the codecs. `offset` counts in the layer that found the fault."""
+
+    def __init__(self, cause: Cause, message: str, *, entry: str | None = None, offset: int | None = None):
+        super().__init__(message)
+        self.cause = cause
+        self.message = message
+        self.entry = entry
+        self.offset = offset
+
+
+@dataclass
+class Outcome:
+    result: Result = Result.OK
+    cause: Cause | None = None
+    message: str = ""
+    entry: str | None = None
+    offset: int | None = None
+    layers: list[str] = field(default_factory=list)
+    """What was opened, outermost first: folder, openpgp, tar.gz, zip, zip-aes or zipcrypto."""
+    files: dict[str, int] = field(default_factory=dict)
+    """The size of each file that reached the store."""
+    level: str | None = None
+    metadata: str | None = None
+    level_was_protected: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return self.result is Result.OK
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def refuse(self, refusal: Refusal) -> None:
+        self.result, self.cause, self.message = refusal.cause.result, refusal.cause, refusal.message
+        self.entry, self.offset = refusal.entry, refusal.offset

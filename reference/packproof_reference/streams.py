@@ -1,0 +1,114 @@
+"""Layers are iterators of byte chunks. A Reader gives one the calls that a parser needs."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO, Final
+
+from .results import Cause, Refusal
+
+CHUNK: Final = 256 * 1024
+
+
+class Reader:
+    def __init__(self, chunks: Iterable[bytes], offset: int = 0) -> None:
+        self._chunks = iter(chunks)
+        self._chunk = b""
+        self._position = 0
+        self.offset = offset
+
+    def some(self, most: int = CHUNK) -> bytes:
+        """Up to `most` bytes, and none only at the end."""
+        while self._position == len(self._chunk):
+            chunk = next(self._chunks, None)
+            if chunk is None:
+                return b""
+            self._chunk, self._position = chunk, 0
+        data = self._chunk[self._position : self._position + most]
+        self._position += len(data)
+        self.offset += len(data)
+        return data
+
+    def unread(self, count: int) -> None:
+        """Gives back the tail of what `some` last returned."""
+        self._position -= count
+        self.offset -= count
+
+    def read(self, count: int) -> bytes:
+        """`count` bytes, or fewer at the end."""
+        parts = []
+        while count and (data := self.some(count)):
+            parts.append(data)
+            count -= len(data)
+        return b"".join(parts)
+
+    def peek(self, count: int) -> bytes:
+        data = self.read(count)
+        if len(data) > self._position:
+            self._chunk, self._position = data + self._chunk[self._position :], len(data)
+        self.unread(len(data))
+        return data
+
+    def exact(self, count: int, what: str) -> bytes:
+        data = self.read(count)
+        if len(data) < count:
+            raise self.cut_short(what)
+        return data
+
+    def stream(self, count: int, what: str) -> Iterator[bytes]:
+        while count:
+            data = self.some(min(count, CHUNK))
+            if not data:
+                raise self.cut_short(what)
+            count -= len(data)
+            yield data
+
+    def rest(self) -> Iterator[bytes]:
+        while data := self.some():
+            yield data
+
+    def cut_short(self, what: str) -> Refusal:
+        return Refusal(Cause.TRUNCATED, f"the data ends inside {what}", offset=self.offset)
+
+
+def file_chunks(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:
+    """Seeks before each read, so that several ranges of one file can be open at once."""
+    while start < end:
+        file.seek(start)
+        data = file.read(min(CHUNK, end - start))
+        if not data:
+            return
+        start += len(data)
+        yield data
+
+
+def file_reader(file: BinaryIO, start: int, end: int) -> Reader:
+    return Reader(file_chunks(file, start, end), start)
+
+
+def drain(chunks: Iterable[bytes]) -> None:
+    for _ in chunks:
+        pass
+
+
+def inflate(source: Reader, window_bits: int, what: str) -> Iterator[bytes]:
+    """One deflate, zlib or gzip stream. Leaves `source` on the byte after it."""
+    inflater = zlib.decompressobj(window_bits)
+    # zlib copies the input that it leaves, so a stream is fed little until it proves long.
+    feed = 4096
+    while not inflater.eof:
+        data = source.some(feed)
+        try:
+            output = inflater.decompress(data, CHUNK)
+        except zlib.error as error:
+            reason = str(error).rpartition(": ")[2]
+            is_checksum = reason in ("incorrect data check", "incorrect length check", "header crc mismatch")
+            cause = Cause.BAD_CHECKSUM if is_checksum else Cause.BAD_COMPRESSION
+            raise Refusal(cause, f"{what} is corrupt: {reason}", offset=source.offset - len(data)) from None
+        left = len(inflater.unused_data if inflater.eof else inflater.unconsumed_tail)
+        source.unread(left)
+        if not left:
+            feed = min(feed * 4, CHUNK)
+        if output:
+            yield output
+        elif not data and not inflater.eof:
+            raise source.cut_short(what)
