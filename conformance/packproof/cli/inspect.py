@@ -7,19 +7,26 @@ from pathlib import Path
 from packproof_reference import Cause, NullStore, Outcome, extract, read_level
 
 from ..text import printable
-from . import archives
+from . import archives, gamemaker
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="an archive, or a level's folder")
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="an archive, a level's folder or a Game Maker file"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument(
         "--any", action="store_true", help="take an archive with no level, and list every file"
     )
     archives.add_reading_options(parser)
+    gamemaker.add_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if kind := gamemaker.kind_of(arguments.file):
+        from . import extensions
+
+        return extensions.inspect(arguments, kind)
     outcome = archives.read(extract if arguments.any else read_level, arguments, NullStore())
     if arguments.json:
         print(json.dumps(_as_json(outcome), indent=2))

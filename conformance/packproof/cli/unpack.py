@@ -1,4 +1,4 @@
-"""Unpack a level into a folder. A refused file leaves nothing, and nothing is ever overwritten."""
+"""Unpack a level or a Game Maker file. A refused file leaves nothing, and nothing is overwritten."""
 
 import argparse
 import sys
@@ -7,22 +7,29 @@ from pathlib import Path
 from packproof_reference import DirectoryStore, extract, read_level
 
 from ..text import byte_size, printable
-from . import archives
+from . import archives, gamemaker
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="an archive, or a level's folder")
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="an archive, a level's folder or a Game Maker file"
+    )
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", required=True)
     parser.add_argument(
         "--any", action="store_true", help="take an archive with no level, and keep every file"
     )
     archives.add_reading_options(parser)
+    gamemaker.add_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    outcome = archives.read(
-        extract if arguments.any else read_level, arguments, DirectoryStore(arguments.output)
-    )
+    if kind := gamemaker.kind_of(arguments.file):
+        from . import extensions
+
+        outcome = extensions.unpack(arguments, kind)
+    else:
+        reader = extract if arguments.any else read_level
+        outcome = archives.read(reader, arguments, DirectoryStore(arguments.output))
     if not outcome.ok:
         print(archives.describe_refusal(outcome), file=sys.stderr)
         return 1
