@@ -56,7 +56,7 @@ def test_a_description_saved_another_way_packs_the_same(folder, tmp_path, encodi
     document = json.loads(path.read_bytes())
     assert (document["package"]["name"], document["package"]["author"]) == ("Café", {"hex": "81"})
     text = json.dumps(document, indent="\t", sort_keys=True, ensure_ascii=False)
-    path.write_text(text, encoding=encoding, newline="\r\n")
+    path.write_text(text.replace("é", "e\u0301"), encoding=encoding, newline="\r\n")
     assert pack(folder, tmp_path / "out.gex") == 0
     assert (tmp_path / "out.gex").read_bytes() == (tmp_path / "in.gex").read_bytes()
 

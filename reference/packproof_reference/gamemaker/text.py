@@ -4,7 +4,9 @@ A string becomes text when its code page gives the same bytes back, and `{"hex":
 """
 
 import difflib
+import unicodedata
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import MISSING, fields
 from typing import Any, Final, TypeVar
 
@@ -129,9 +131,12 @@ def _as_bytes(value: object, key: str, encoding: str) -> bytes:
             raise DescriptionError(f"{key}.hex", "must be pairs of hexadecimal digits, in quotes") from None
     if not isinstance(value, str):
         raise DescriptionError(key, "must be text in quotes")
-    try:
+    with suppress(UnicodeError):
         return value.encode(encoding)
+    composed = unicodedata.normalize("NFC", value)  # Code pages hold é, but seldom its accent alone.
+    try:
+        return composed.encode(encoding)
     except UnicodeError as error:
-        what = repr(value[error.start]) if isinstance(error, UnicodeEncodeError) else "text"
+        what = repr(composed[error.start]) if isinstance(error, UnicodeEncodeError) else "text"
         problem = f"holds {what}, which {encoding} cannot; name a code page that can in 'encoding'"
         raise DescriptionError(key, problem) from None
