@@ -1,0 +1,141 @@
+"""Export a level's folder, or build a Game Maker file. Nothing is ever overwritten."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from packproof_reference import Cause
+from packproof_reference.level import modes
+from packproof_reference.level.export import Export, export_level
+from packproof_reference.level.modes import Mode
+from packproof_reference.level.report import Code, Report
+
+from ..errors import UsageError
+from ..text import byte_size, printable, shortened
+from . import options
+from .progress import byte_progress
+
+_GAME_MAKER_SUFFIXES = (".gex", ".ged", ".gmp", ".dat")
+_MEANINGS = {
+    Code.COLLECTED: "Copied in from an absolute path",
+    Code.UNREFERENCED: "Left out, as the level does not use them",
+    Code.AI_WITHHELD: "The ai folder is withheld",
+    Code.RENAMED: "Renamed",
+    Code.UNREACHABLE: "Left as a URL or a game asset",
+    Code.MISSING: "Missing",
+    Code.BAD_PATH: "Not a usable path",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source", type=Path, metavar="SOURCE", help="a level's folder, or an unpacked Game Maker file"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        required=True,
+        help="a .zip, .tar.gz, .zip.gpg, .tar.gz.gpg, .gex, .ged, .gmp or .dat; with no ending, a folder",
+    )
+    names = ", ".join(mode.published_name for mode in modes.DISPLAY_ORDER)
+    parser.add_argument("--mode", metavar="NAME", help=f"{names} (default: by the output's name)")
+    parser.add_argument(
+        "--root",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="let absolute paths and links bring in files from this folder; may be repeated",
+    )
+    options.add_passphrase(parser)
+    options.add_encoding(parser)
+    options.add_limits(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    passphrase = options.given_passphrase(arguments)
+    if arguments.output.name.lower().endswith(_GAME_MAKER_SUFFIXES):
+        return _pack_game_maker(arguments, passphrase)
+    mode = _choose_mode(arguments, passphrase)
+    if arguments.source.is_file():
+        raise UsageError(f"{arguments.source} is a file; give the folder that holds level.json")
+    if mode.is_protected and not passphrase:
+        passphrase = _ask_new_passphrase(mode)
+    with byte_progress("Packing") as progress:
+        export = export_level(
+            arguments.source,
+            arguments.output,
+            mode,
+            passphrase=passphrase,
+            roots=arguments.root,
+            limits=options.given_limits(arguments),
+            progress=progress,
+        )
+    if not export.ok:
+        _print_refusal(export)
+        return 1
+    size = byte_size(sum(export.files.values()))
+    print(
+        printable(
+            f"Packed {len(export.files)} files ({size}) into {arguments.output} as {mode.published_name}"
+        )
+    )
+    _print_report(export.report)
+    return 0
+
+
+def _pack_game_maker(arguments: argparse.Namespace, passphrase: str | None) -> int:
+    if passphrase:
+        raise UsageError("a passphrase was given, but a Game Maker file cannot be protected")
+    if arguments.mode or arguments.root:
+        raise UsageError("--mode and --root are for levels, and the output names a Game Maker file")
+    from .gamemaker import pack
+
+    return pack(arguments)
+
+
+def _choose_mode(arguments: argparse.Namespace, passphrase: str | None) -> Mode:
+    output = arguments.output
+    try:
+        if arguments.mode is None:
+            mode = modes.mode_for(output, has_passphrase=bool(passphrase))
+        else:
+            mode = Mode.named(arguments.mode)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    if mode not in (modes.archive_modes_for(output) or [mode]):
+        raise UsageError(f"{mode.published_name} writes {mode.suffix or 'a folder'}, not {output.name}")
+    if passphrase and not mode.is_protected:
+        raise UsageError(
+            f"a passphrase was given, but {mode.published_name} protects nothing. Write a .zip, "
+            "a .zip.gpg or a .tar.gz.gpg, or leave out PACKPROOF_PASSPHRASE and --passphrase-file"
+        )
+    return mode
+
+
+def _ask_new_passphrase(mode: Mode) -> str:
+    passphrase = options.ask_passphrase()
+    if not passphrase:
+        raise UsageError(
+            f"{mode.published_name} needs a passphrase; set PACKPROOF_PASSPHRASE or give --passphrase-file"
+        )
+    if options.ask_passphrase("Repeat it: ") != passphrase:
+        raise UsageError("the two passphrases differ")
+    return passphrase
+
+
+def _print_refusal(export: Export) -> None:
+    assert export.cause
+    where = f"{export.entry}: " if export.entry else ""
+    print(printable(f"Not packed ({export.cause.slug}): {where}{export.message}"), file=sys.stderr)
+    if export.cause is Cause.OUTSIDE_ROOTS:
+        print("If that file belongs in the export, allow its folder with --root DIR.", file=sys.stderr)
+
+
+def _print_report(report: Report) -> None:
+    for code, issue in report.items():
+        first = shortened(f"{issue.path}: {issue.detail}" if issue.detail else issue.path, 300)
+        more = f", and {issue.count - 1} more" if issue.count > 1 else ""
+        print(printable(f"{_MEANINGS[code]} ({code}, {issue.count}): {first}{more}"))

@@ -1,0 +1,78 @@
+"""`packproof pack` for levels."""
+
+import json
+import os
+
+import pytest
+
+from packproof.cli import main, options
+from packproof_reference import MemoryStore, read_level
+
+
+@pytest.fixture(autouse=True)
+def level(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PACKPROOF_PASSPHRASE", raising=False)
+    (tmp_path / "level").mkdir()
+    (tmp_path / "level/level.json").write_text("{}")
+    return tmp_path / "level"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "passphrase", "layers"),
+    [
+        ("out", "", ["folder"]),
+        ("out.TGZ", "", ["tar.gz"]),
+        ("new/out.zip", "", ["zip"]),
+        ("out.zip", "secret", ["zip-aes"]),
+        ("out.zip.gpg", "secret", ["openpgp", "zip"]),
+        ("out.level --mode TarGzProtected", "secret", ["openpgp", "tar.gz"]),
+        ("out --mode FolderProtectedLevel", "secret", ["folder"]),
+    ],
+)
+def test_the_name_or_the_flag_picks_the_mode(monkeypatch, arguments, passphrase, layers):
+    monkeypatch.setenv("PACKPROOF_PASSPHRASE", passphrase)
+    output, *flags = arguments.split()
+    assert main(["pack", "level", "-o", output, *flags]) == 0
+    assert read_level(output, MemoryStore(), passphrase=passphrase).layers == layers
+    assert read_level(output, MemoryStore()).ok is not bool(passphrase)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "passphrase", "message"),
+    [
+        ("out.tar.gz", "secret", "protects nothing"),
+        ("out.zip --mode Zip", "secret", "protects nothing"),
+        ("out", "secret", "does not say which mode"),
+        ("out.gex", "secret", "cannot be protected"),
+        ("out.7z", "", "does not say which mode"),
+        ("out.zip.gpg", "", "needs a passphrase"),
+        ("out.zip --mode TarGz", "", "writes .tar.gz"),
+        ("out --mode Rar", "", "not a mode"),
+        ("level", "", "never overwritten"),
+    ],
+)
+def test_wrong_usage_writes_nothing(monkeypatch, capsys, arguments, passphrase, message):
+    monkeypatch.setenv("PACKPROOF_PASSPHRASE", passphrase)
+    assert main(["pack", "level", "-o", *arguments.split()]) == 2
+    assert message in capsys.readouterr().err
+    assert os.listdir() == ["level"]
+
+
+@pytest.mark.parametrize(("repeated", "status"), [("secret", 0), ("secert", 2)])
+def test_a_typed_passphrase_is_asked_for_twice(monkeypatch, repeated, status):
+    answers = ["secret", repeated]
+    monkeypatch.setattr(options, "ask_passphrase", lambda *_: answers.pop(0))
+    assert main(["pack", "level", "-o", "out.zip.gpg"]) == status
+
+
+def test_a_file_outside_the_level_names_itself_and_the_flag(tmp_path, level, capsys):
+    cover = tmp_path / "cover\x1b.png"
+    cover.write_text("cover")
+    (level / "metadata.json").write_text(json.dumps({"v": {"logo": {"uri_type": 2, "uri": str(cover)}}}))
+    assert main(["pack", "level", "-o", "out.zip"]) == 1
+    error = capsys.readouterr().err
+    assert "cover\\x1b.png" in error
+    assert "--root" in error
+    assert main(["pack", "level", "-o", "out.zip", "--root", "."]) == 0
+    assert "(archive.resource_collected, 1): metadata.logo" in capsys.readouterr().out

@@ -1,0 +1,114 @@
+"""tar.gz and zip, streamed, with fixed times and modes so that the same level gives the same bytes.
+
+Deflating Ogg or PNG gains nothing and is most of what other packers spend their time on, so each
+file is probed first and stored if it does not shrink.
+"""
+
+import io
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, BinaryIO, Final
+
+from ..limits import KIB
+from ..results import Cause, Refusal
+from ..streams import file_chunks
+
+TIME: Final = 315532800  # 1980-01-01 UTC, the first moment that a zip can state.
+_ZIP_TIME: Final = (1980, 1, 1, 0, 0, 0)
+_GZIP_HEADER: Final = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
+_PROBE_BYTES: Final = 16 * KIB
+_PROBE_EVERY: Final = 512 * KIB
+_WORTH_DEFLATING: Final = 0.99
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    size: int
+    source: bytes | str
+    """The content, or the path of the file that holds it."""
+    progress: Callable[[int], None] | None = None
+
+    def chunks(self) -> Iterator[bytes]:
+        with self._open() as file:
+            for chunk in file_chunks(file, 0, self.size):
+                if self.progress:
+                    self.progress(len(chunk))
+                yield chunk
+            if file.tell() != self.size or file.read(1):
+                raise Refusal(Cause.WRONG_SIZE, "the file changed size while it was packed", entry=self.name)
+
+    def is_compressible(self) -> bool:
+        """Samples the middle of each stretch, since a media file's header says little about the rest."""
+        if self.size <= _PROBE_BYTES:
+            return True
+        stretches = self.size // _PROBE_EVERY + 1
+        stretch = self.size // stretches
+        with self._open() as file:
+            for index in range(stretches):
+                file.seek(index * stretch + (stretch - _PROBE_BYTES) // 2)
+                if len(zlib.compress(file.read(_PROBE_BYTES), 1)) < _PROBE_BYTES * _WORTH_DEFLATING:
+                    return True
+        return False
+
+    def _open(self) -> BinaryIO:
+        return io.BytesIO(self.source) if isinstance(self.source, bytes) else open(self.source, "rb")
+
+
+def tar_gz(members: Iterable[Member]) -> Iterator[bytes]:
+    """One gzip member, for readers that stop after the first; deflated and stored runs alternate in it."""
+    yield _GZIP_HEADER
+    checksum = size = 0
+    for compressible, run in groupby(_tar(members), key=lambda piece: piece[0]):
+        deflater = zlib.compressobj(6 if compressible else 0, wbits=-zlib.MAX_WBITS)
+        for _, chunk in run:
+            checksum, size = zlib.crc32(chunk, checksum), size + len(chunk)
+            yield deflater.compress(chunk)
+        yield deflater.flush(zlib.Z_SYNC_FLUSH)  # Ends on a byte, where the next run can start.
+    final_block = zlib.compress(b"", wbits=-zlib.MAX_WBITS)
+    yield final_block + checksum.to_bytes(4, "little") + (size % 2**32).to_bytes(4, "little")
+
+
+def _tar(members: Iterable[Member]) -> Iterator[tuple[bool, bytes]]:
+    """Each piece of the tar, and whether it is worth deflating."""
+    import tarfile
+
+    size = 0
+    for member in members:
+        info = tarfile.TarInfo(member.name)
+        info.size, info.mtime, info.mode = member.size, TIME, 0o644
+        fits_ustar = member.size < 8**11
+        yield True, info.tobuf(tarfile.USTAR_FORMAT if fits_ustar else tarfile.GNU_FORMAT, "utf-8")
+        compressible = member.is_compressible()
+        yield from ((compressible, chunk) for chunk in member.chunks())
+        padding = -member.size % tarfile.BLOCKSIZE
+        yield True, bytes(padding)
+        size += tarfile.BLOCKSIZE + member.size + padding
+    end = 2 * tarfile.BLOCKSIZE
+    yield True, bytes(end + -(size + end) % tarfile.RECORDSIZE)
+
+
+def write_zip(members: Iterable[Member], file: BinaryIO, passphrase: bytes | None = None) -> None:
+    """With a passphrase, every entry is AES-256 in the AE-2 form, which shows no CRC."""
+    import zipfile
+
+    archive: Any
+    if passphrase is None:
+        archive, new_info = zipfile.ZipFile(file, "w"), zipfile.ZipInfo
+    else:
+        import pyzipper
+
+        archive = pyzipper.AESZipFile(file, "w")
+        archive.setencryption(pyzipper.WZ_AES, nbits=256, force_wz_aes_version=2)
+        archive.setpassword(passphrase)
+        new_info = archive.zipinfo_cls
+    with archive:
+        for member in members:
+            info = new_info(member.name, _ZIP_TIME)
+            info.create_system, info.external_attr, info.file_size = 3, 0o100644 << 16, member.size
+            deflated = member.size > 0 and member.is_compressible()
+            info.compress_type = zipfile.ZIP_DEFLATED if deflated else zipfile.ZIP_STORED
+            with archive.open(info, "w") as entry:
+                entry.writelines(member.chunks())
