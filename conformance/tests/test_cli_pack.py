@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -76,3 +78,11 @@ def test_a_file_outside_the_level_names_itself_and_the_flag(tmp_path, level, cap
     assert "--root" in error
     assert main(["pack", "level", "-o", "out.zip", "--root", "."]) == 0
     assert "(archive.resource_collected, 1): metadata.logo" in capsys.readouterr().out
+
+
+def test_an_ascii_locale_changes_no_name(level):
+    (level / "é.png").write_text("cover")
+    (level / "metadata.json").write_text(json.dumps({"v": {"logo": {"uri_type": 1, "uri": "é.png"}}}))
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    subprocess.run([sys.executable, "-m", "packproof", "pack", "level", "-o", "out"], env=locale, check=True)
+    assert sorted(os.listdir("out")) == ["level.json", "metadata.json", "é.png"]

@@ -107,7 +107,8 @@ def _check_limits(members: list[Member], mode: Mode, limits: Limits) -> None:
 def _write_folder(members: list[Member], output: Path) -> None:
     store = DirectoryStore(output)
     try:
-        store.commit({member.name: store.stage(member.chunks()) for member in members})
+        # Names on disk are UTF-8, whatever the locale says.
+        store.commit({os.fsdecode(member.name.encode()): store.stage(member.chunks()) for member in members})
     finally:
         store.discard()
 

@@ -43,7 +43,7 @@ class Sources:
                     if item.is_dir(follow_symlinks=False):
                         unvisited.append((f"{prefix}{item.name}/", item.path))
                     elif not (item.is_symlink() and os.path.isdir(item.path)):
-                        yield prefix + item.name, item.path
+                        yield _as_utf8(prefix + item.name), item.path
 
     def _find(self, path: str, parts: Iterable[str], shown: str) -> SourceFile | None:
         for part in parts:
@@ -65,4 +65,9 @@ class Sources:
 def _spellings(folder: str) -> dict[str, str]:
     if not (os.path.isdir(folder) and os.access(folder, os.R_OK)):
         return {}
-    return {unicodedata.normalize("NFC", name): name for name in sorted(os.listdir(folder))}
+    return {unicodedata.normalize("NFC", _as_utf8(name)): name for name in sorted(os.listdir(folder))}
+
+
+def _as_utf8(name: str) -> str:
+    """Names on disk are UTF-8, whatever the locale says."""
+    return os.fsencode(name).decode(errors="surrogateescape")
