@@ -91,18 +91,16 @@ def _tar(members: Iterable[Member]) -> Iterator[tuple[bool, bytes]]:
 
 
 def write_zip(members: Iterable[Member], file: BinaryIO, passphrase: bytes | None = None) -> None:
-    """With a passphrase, every entry is AES-256 in the AE-2 form, which shows no CRC."""
+    """With a passphrase, every entry is encrypted."""
     import zipfile
 
     archive: Any
     if passphrase is None:
         archive, new_info = zipfile.ZipFile(file, "w"), zipfile.ZipInfo
     else:
-        import pyzipper
+        from ..zip.aes_writer import EncryptingZipFile
 
-        archive = pyzipper.AESZipFile(file, "w")
-        archive.setencryption(pyzipper.WZ_AES, nbits=256, force_wz_aes_version=2)
-        archive.setpassword(passphrase)
+        archive = EncryptingZipFile(file, passphrase)
         new_info = archive.zipinfo_cls
     with archive:
         for member in members:
