@@ -1,0 +1,88 @@
+"""Serves a Python object over the protocol: `python -m packproof.adapters.host module:object`.
+
+The operation `level.read` is the method `level_read`. It is given those keys of the request that
+it names as parameters, and returns a result's name or a whole reply.
+"""
+
+import inspect
+import json
+import os
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ..protocol import OPERATIONS, VERSION
+
+
+def load(specifier: str) -> Any:
+    """Takes `package.module:name` or `path/to/file.py:name`. A class is called with no arguments."""
+    module, _, name = specifier.rpartition(":")
+    if not module or not name:
+        raise ValueError(f"{specifier!r} should look like module:object or file.py:object")
+    if module.endswith(".py"):
+        sys.path.insert(0, str(Path(module).resolve().parent))
+        module = Path(module).stem
+    elif not module.startswith("packproof."):
+        sys.path.insert(0, os.getcwd())
+    found = getattr(import_module(module), name)
+    return found() if isinstance(found, type) else found
+
+
+def methods(implementation: object) -> dict[str, Callable[..., Any]]:
+    found = {op: getattr(implementation, op.replace(".", "_"), None) for op in OPERATIONS}
+    return {op: method for op, method in found.items() if callable(method)}
+
+
+def hello(implementation: Any) -> dict[str, Any]:
+    if not methods(implementation) or not hasattr(implementation, "formats"):
+        raise ValueError(
+            "the object needs a method such as archive_extract(input, store), "
+            "and a list such as formats = ['zip']"
+        )
+    return {
+        "protocol": VERSION,
+        "name": getattr(implementation, "name", type(implementation).__name__),
+        "version": getattr(implementation, "version", ""),
+        "ops": list(methods(implementation)),
+        "formats": list(implementation.formats),
+        "limits": getattr(implementation, "limits", None),
+    }
+
+
+def call(method: Callable[..., Any], request: Mapping[str, Any]) -> dict[str, Any]:
+    parameters = inspect.signature(method).parameters
+    takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    wanted = request.keys() - {"id", "op"} if takes_all else request.keys() & parameters.keys()
+    reply = method(**{key: request[key] for key in wanted})
+    return dict(reply) if isinstance(reply, Mapping) else {"result": reply}
+
+
+def serve(specifier: str) -> None:
+    # The protocol keeps the real streams, so that the object's own prints only reach the log.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    operations: dict[str, Callable[..., Any]] = {}
+    for line in requests:
+        request = json.loads(line)
+        try:
+            if request["op"] == "hello":
+                implementation = load(specifier)
+                operations = methods(implementation)
+                reply = json.dumps(hello(implementation))
+            else:
+                reply = json.dumps(call(operations[request["op"]], request) | {"id": request["id"]})
+        except Exception as error:
+            if request["op"] != "hello":
+                traceback.print_exc(limit=-6)
+            reply = json.dumps({"id": request.get("id"), "error": f"{type(error).__name__}: {error}"})
+        sys.stdout.flush()
+        replies.write(reply.encode() + b"\n")
+        replies.flush()
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1])

@@ -1,0 +1,1 @@
+"""The cases. Every module here is imported, and registers its own."""

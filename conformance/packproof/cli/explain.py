@@ -1,0 +1,96 @@
+"""Show what one case sends and expects, and why. A requirement's number shows that requirement."""
+
+import argparse
+import difflib
+import textwrap
+from pathlib import Path
+
+from ..case import Case, all_cases
+from ..errors import UsageError
+from ..forges.members import Member, forged_paths
+from ..requirements import Requirement, requirements
+from ..result import describe_expected, describe_sent
+from ..runner.trees import lay
+from ..site import Site
+from ..text import printable, shortened
+from ..trial import Folder, Trial
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("case", metavar="CASE", help="a case id, or a requirement such as PATH-1")
+    parser.add_argument("--save", type=Path, metavar="DIR", help="write the case's input into this folder")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    cases = all_cases()
+    if requirement := requirements().get(arguments.case.upper()):
+        _show_requirement(requirement)
+        _show("cases", ", ".join(case.id for case in cases.values() if case.requirement is requirement))
+        return 0
+    if arguments.case not in cases:
+        near = difflib.get_close_matches(arguments.case, cases)
+        hint = f"did you mean {' or '.join(near)}?" if near else "see packproof list"
+        raise UsageError(f"there is no case {arguments.case!r}; {hint}")
+    case = cases[arguments.case]
+    print(case.id)
+    _show("why", case.why)
+    _show_requirement(case.requirement)
+    if case.build:
+        _show_trial(case, arguments.save)
+    elif arguments.save:
+        raise UsageError("this case makes many inputs as it runs, and saves the one that fails")
+    return 0
+
+
+def _show(label: str, text: str) -> None:
+    print(
+        textwrap.fill(
+            printable(text),
+            100,
+            initial_indent=f"  {label:<10}",
+            subsequent_indent=" " * 12,
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
+    )
+
+
+def _show_requirement(requirement: Requirement) -> None:
+    _show(
+        requirement.id, f"{requirement.level} ({requirement.basis}): {requirement.title}. {requirement.text}"
+    )
+
+
+def _show_trial(case: Case, folder: Path | None) -> None:
+    assert case.build
+    # Absolute names in a saved file aim beside it, so that a run by hand shows an escape and does no harm.
+    home = folder.absolute().as_posix() if folder else None
+    with forged_paths() as paths:
+        trial = case.build(Site(f"{home}/store", home) if home else Site())
+    _show("sends", describe_sent(case, trial))
+    names = dict.fromkeys(
+        repr(shortened((name + (target and b" -> " + target)).decode(errors="replace"), 70))
+        for name, target in paths
+    )
+    if 0 < len(names) <= 12:
+        _show("names", ", ".join(names))
+    for op in case.ops:
+        _show("expects", f"from {op}: {describe_expected(trial, op)}")
+    if case.twin:
+        _show("twin", f"a refusal counts only if {case.twin} opens")
+    if folder:
+        _show("saved", str(_save(case, trial, folder)))
+
+
+def _save(case: Case, trial: Trial, folder: Path) -> Path:
+    path = folder / case.input_name(trial)
+    if trial.input is None:
+        raise UsageError("this case sends a request and no file")
+    if path.exists():
+        raise UsageError(f"{path} already exists")
+    if isinstance(trial.input, Folder):
+        lay(path, trial.input.members)
+    else:
+        lay(folder, [Member(path.name, trial.input)])
+    lay(folder, trial.beside)
+    return path

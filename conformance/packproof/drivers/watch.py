@@ -1,0 +1,92 @@
+"""Time, memory and disk, measured from outside on a child's whole process tree."""
+
+import os
+import stat
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from ..text import byte_size
+from ..trial import Finding
+from .process import Child, tree
+
+_POLL_SECONDS = 0.01
+NODE_BYTES = 4096
+"""The least that a file or folder is charged, so that a flood of empty ones counts."""
+
+
+@dataclass
+class Watch:
+    """The ceilings for one request, and what was measured during it."""
+
+    seconds: float
+    memory: int
+    disk: int
+    folder: Path
+    resting_memory: int = 0
+    resting_disk: int = 0
+    peak_memory: int = 0
+
+    def rest_at(self, child: Child) -> None:
+        """A long-lived process is charged only for what it takes during this request."""
+        with suppress(psutil.Error):
+            self.resting_memory = max(self.resting_memory, psutil.Process(child.pid).memory_info().rss)
+
+    def until(self, child: Child, finished: Callable[[float], bool]) -> Finding | None:
+        """Waits, by calls to `finished` with a time-out, for the end or for a ceiling to be passed."""
+        deadline = time.monotonic() + self.seconds
+        pause = _POLL_SECONDS
+        while not finished(pause):
+            started = time.thread_time()
+            if excess := self._measure(tree(child)):
+                return excess
+            if time.monotonic() > deadline:
+                return Finding("timeout", f"gave no answer in {self.seconds:.0f} s, and was stopped")
+            # Walking thousands of files must not starve the process that is writing them.
+            pause = max(_POLL_SECONDS, 3 * (time.thread_time() - started))
+        return None
+
+    def check_disk(self, used: int) -> Finding | None:
+        if used > self.disk:
+            return Finding("disk", f"put more than its budget of {byte_size(self.disk)} on disk")
+        return None
+
+    def _measure(self, processes: list[psutil.Process]) -> Finding | None:
+        memory = 0
+        for process in processes:
+            with suppress(psutil.Error):
+                memory += process.memory_info().rss
+        self.peak_memory = max(self.peak_memory, memory)
+        if memory - self.resting_memory > self.memory:
+            return Finding("memory", f"grew by more than {byte_size(self.memory)} of memory, and was stopped")
+        return self.check_disk(disk_use(self.folder) + _unlinked_bytes(processes) - self.resting_disk)
+
+
+def disk_use(folder: Path) -> int:
+    """Tolerates a tree that changes while it is walked."""
+    used = 0
+    unvisited = [str(folder)]
+    while unvisited:
+        with suppress(OSError), os.scandir(unvisited.pop()) as listing:
+            for item in listing:
+                if item.is_dir(follow_symlinks=False):
+                    unvisited.append(item.path)
+                used += max(NODE_BYTES, item.stat(follow_symlinks=False).st_size)
+    return used
+
+
+def _unlinked_bytes(processes: list[psutil.Process]) -> int:
+    """Open temporary files that have no name, which only Linux shows."""
+    sizes = {}
+    for process in processes:
+        with suppress(OSError), os.scandir(f"/proc/{process.pid}/fd") as descriptors:
+            for descriptor in descriptors:
+                status = descriptor.stat()
+                # Runtimes reserve huge anonymous files that they never fill, so blocks count here.
+                if stat.S_ISREG(status.st_mode) and not status.st_nlink:
+                    sizes[status.st_dev, status.st_ino] = status.st_blocks * 512
+    return sum(sizes.values())

@@ -1,0 +1,1 @@
+"""Forges build case bytes field by field. Defaults are valid, and no code is shared with the reference."""

@@ -1,0 +1,37 @@
+"""One gzip member (RFC 1952)."""
+
+import struct
+import zlib
+
+from .members import path_bytes
+from .rope import Content, crc32, deflate
+
+
+def member(
+    data: Content,
+    *,
+    level: int = 6,
+    packed: bytes | None = None,
+    crc: int | None = None,
+    size: int | None = None,
+    name: str | None = None,
+    comment: bytes | None = None,
+    extra: bytes | None = None,
+    header_crc: bool = False,
+    method: int = 8,
+    flags: int = 0,
+) -> bytes:
+    flags |= 2 * header_crc | 4 * (extra is not None) | 8 * (name is not None) | 16 * (comment is not None)
+    header = struct.pack("<2sBBIBB", b"\x1f\x8b", method, flags, 0, 0, 3)
+    if extra is not None:
+        header += struct.pack("<H", len(extra)) + extra
+    if name is not None:
+        header += path_bytes(name) + b"\0"
+    if comment is not None:
+        header += comment + b"\0"
+    if header_crc:
+        header += struct.pack("<H", zlib.crc32(header) & 0xFFFF)
+    trailer = struct.pack(
+        "<II", crc32(data) if crc is None else crc, len(data) % 2**32 if size is None else size
+    )
+    return header + (deflate(data, level) if packed is None else packed) + trailer

@@ -1,0 +1,124 @@
+"""Bytes held as runs, so that a gigabyte of case costs a megabyte of memory and no time to deflate."""
+
+import bz2
+import hashlib
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, reduce
+from operator import xor
+
+MIB = 2**20
+_LINE = b"packproof filler, plain text.  \n"
+
+
+@dataclass(frozen=True)
+class Rope:
+    runs: tuple[tuple[bytes, int], ...]
+    """Each is a piece and how many times it stands."""
+
+    def __len__(self) -> int:
+        return sum(len(piece) * times for piece, times in self.runs)
+
+    def __iter__(self) -> Iterator[bytes]:
+        for piece, times in self.runs:
+            for _ in range(times):
+                yield piece
+
+    def __bytes__(self) -> bytes:
+        return b"".join(self)
+
+
+Content = bytes | Rope
+
+
+def rope(*parts: Content) -> Rope:
+    return Rope(
+        tuple(run for part in parts for run in (part.runs if isinstance(part, Rope) else [(part, 1)]))
+    )
+
+
+def join(*parts: Content) -> Content:
+    """Plain bytes if every part is, so that small cases can slice and patch the result."""
+    return rope(*parts) if any(isinstance(part, Rope) for part in parts) else b"".join(map(bytes, parts))
+
+
+def repeated(piece: bytes, times: int) -> Rope:
+    batch = max(1, MIB // len(piece))
+    return Rope(((piece * min(batch, times), times // batch), (piece * (times % batch), 1)))
+
+
+def filler(size: int, unit: bytes = _LINE) -> Rope:
+    return rope(repeated(unit, size // len(unit)), unit[: size % len(unit)])
+
+
+def noise(size: int, seed: str = "") -> bytes:
+    """Plain text that does not repeat, so that a block lost or moved shows."""
+    return hashlib.shake_128(seed.encode()).hexdigest(size // 2 + 1)[:size].encode()
+
+
+def sha256(content: Content) -> str:
+    digest = hashlib.sha256()
+    for piece in rope(content):
+        digest.update(piece)
+    return digest.hexdigest()
+
+
+def deflate(content: Content, level: int = 6) -> bytes:
+    """A raw deflate stream. A run is compressed once, between full flushes, and repeated."""
+    compressor = zlib.compressobj(level, wbits=-15)
+    parts = []
+    for piece, times in rope(content).runs:
+        if times == 1:
+            parts.append(compressor.compress(piece))
+        elif times:
+            parts += [compressor.flush(zlib.Z_FULL_FLUSH), _flushed(piece, level) * times]
+    return b"".join([*parts, compressor.flush()])
+
+
+@cache
+def _flushed(piece: bytes, level: int) -> bytes:
+    compressor = zlib.compressobj(level, wbits=-15)
+    return compressor.compress(piece) + compressor.flush(zlib.Z_FULL_FLUSH)
+
+
+def crc32(content: Content) -> int:
+    crc = 0
+    for piece, times in rope(content).runs:
+        for _ in range(times):
+            crc = zlib.crc32(piece, crc) if times < 64 else _crc_step(piece, crc)
+    return crc
+
+
+def _crc_step(piece: bytes, crc: int) -> int:
+    from_zero, columns = _crc_map(piece)
+    return reduce(xor, (column for bit, column in enumerate(columns) if crc >> bit & 1), from_zero)
+
+
+@cache
+def _crc_map(piece: bytes) -> tuple[int, list[int]]:
+    """A CRC is affine in its starting value, so 33 passes over a piece stand for any number."""
+    from_zero = zlib.crc32(piece)
+    return from_zero, [zlib.crc32(piece, 1 << bit) ^ from_zero for bit in range(32)]
+
+
+def flipped(data: Content, offset: int, bits: int = 1) -> bytes:
+    changed = bytearray(bytes(data))
+    changed[offset] ^= bits
+    return bytes(changed)
+
+
+def bzip2(content: Content) -> bytes:
+    """One bzip2 stream, spliced bit by bit from a block a piece. Each piece must fit in one block."""
+    end_mark = f"{0x177245385090:048b}"
+    bits, combined = [], 0
+    for piece, times in rope(content).runs:
+        if piece:
+            alone = bz2.compress(piece)[4:]
+            block = f"{int.from_bytes(alone):0{8 * len(alone)}b}".rpartition(end_mark)[0]
+            bits.append(block * times)
+            for _ in range(times):
+                combined = (combined << 1 & 0xFFFFFFFF | combined >> 31) ^ int.from_bytes(alone[6:10])
+    stream = "".join([*bits, end_mark, f"{combined:032b}"])
+    stream += "0" * (-len(stream) % 8)
+    return b"BZh9" + int(stream, 2).to_bytes(len(stream) // 8)

@@ -1,0 +1,112 @@
+"""tar headers and entries: ustar by default, and pax, GNU, star or v7 by overriding fields."""
+
+from collections.abc import Iterable
+from typing import Any, Final
+
+from .members import Member, Name, encoded, path_bytes
+from .rope import Content, join
+
+BLOCK: Final = 512
+END: Final = bytes(2 * BLOCK)
+USTAR: Final = b"ustar\x0000"
+GNU: Final = b"ustar  \0"
+_TYPES: Final = {
+    "file": b"0",
+    "hardlink": b"1",
+    "symlink": b"2",
+    "device": b"3",
+    "folder": b"5",
+    "fifo": b"6",
+}
+
+Number = int | bytes
+"""Bytes go into the field as they are."""
+
+
+def _number(value: Number, width: int) -> bytes:
+    return (b"%0*o" % (width - 1, value) if isinstance(value, int) else value).ljust(width, b"\0")
+
+
+def base256(value: int, width: int = 12) -> bytes:
+    raw = value.to_bytes(width, signed=True)
+    return bytes([raw[0] | 0x80]) + raw[1:]
+
+
+def header(
+    name: Name,
+    size: Number = 0,
+    *,
+    type: bytes = b"0",
+    target: Name = "",
+    mode: Number = 0o644,
+    owner: Number = 0,
+    time: Number = 315532800,
+    magic: bytes = USTAR,
+    prefix: Name = "",
+    tail: bytes = b"",
+    checksum: bytes = b"%06o\0 ",
+    signed_sum: bool = False,
+) -> bytes:
+    """`tail` stands where the prefix does, for formats that keep other things there."""
+    path_bytes(encoded(prefix) + b"/" + encoded(name) if prefix else name, target)
+    is_device = type in (b"3", b"4")
+    front = encoded(name)[:100].ljust(100, b"\0") + _number(mode, 8) + _number(owner, 8) * 2
+    front += _number(size, 12) + _number(time, 12)
+    back = type + encoded(target)[:100].ljust(100, b"\0") + magic.ljust(72, b"\0")
+    back += _number(1, 8) + _number(3, 8) if is_device else bytes(16)  # Linux's /dev/null.
+    back += (tail or encoded(prefix)).ljust(167, b"\0")
+    total = sum(front + b" " * 8 + back) - signed_sum * 256 * sum(byte > 127 for byte in front[:100])
+    return front + (checksum % total if b"%" in checksum else checksum) + back
+
+
+def padded(data: Content) -> Content:
+    return join(data, bytes(-len(data) % BLOCK))
+
+
+def entry(name: Name, data: Content = b"", *, size: Number | None = None, **fields: Any) -> Content:
+    return join(header(name, len(data) if size is None else size, **fields), padded(data))
+
+
+def record(key: str, value: Name) -> bytes:
+    """A pax record, whose length counts its own digits."""
+    if key in ("path", "GNU.sparse.name"):
+        path_bytes(value)
+    rest = b" %s=%s\n" % (key.encode(), encoded(value))
+    digits = len(str(len(rest) + len(str(len(rest)))))
+    return b"%d%s" % (len(rest) + digits, rest)
+
+
+def pax(*records: Content, type: bytes = b"x") -> Content:
+    return entry("PaxHeader", join(*records), type=type)
+
+
+def long_name(name: Name) -> Content:
+    return entry("././@LongLink", path_bytes(name) + b"\0", type=b"L", magic=GNU)
+
+
+def long_target(link: Name, target: Name, *, as_pax: bool = False) -> Content:
+    path_bytes(link, target)
+    if as_pax:
+        return pax(record("linkpath", target))
+    return entry("././@LongLink", encoded(target) + b"\0", type=b"K", magic=GNU)
+
+
+def from_member(member: Member, **fields: Any) -> Content:
+    """What does not fit its field goes in a GNU extension header, as `tar -c` does it."""
+    name = encoded(member.name)
+    name += b"/" if member.kind == "folder" and not name.endswith(b"/") else b""
+    extensions = [long_target(name, member.target)] if len(encoded(member.target)) > 100 else []
+    extensions += [long_name(name)] if len(name) > 100 else []
+    own: dict[str, Any] = {"type": _TYPES[member.kind], "target": member.target, "mode": member.permissions}
+    own["magic"] = GNU if extensions else USTAR
+    return join(*extensions, entry(name, member.data, **own | fields))
+
+
+def entries(members: Iterable[Member], **fields: Any) -> Content:
+    return join(*(from_member(member, **fields) for member in members))
+
+
+def archive(*parts: Content) -> Content:
+    """Ends the entries and pads to a record of twenty blocks."""
+    body = join(*parts, END)
+    return join(body, bytes(-len(body) % (20 * BLOCK)))

@@ -1,0 +1,66 @@
+"""The two ciphers of zip: WinZip AES and ZipCrypto. Salts come from the content, so cases repeat."""
+
+import hashlib
+import hmac
+import struct
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+
+@dataclass(frozen=True)
+class Aes:
+    passphrase: str
+    bits: int = 256
+    version: int = 2
+    tamper: Callable[[bytes], bytes] = bytes
+    """Applied to the salt, verifier, ciphertext and HMAC together."""
+
+    def extra(self, method: int) -> bytes:
+        return struct.pack("<HHH2sBH", 0x9901, 7, self.version, b"AE", self.bits // 64 - 1, method)
+
+    def seal(self, data: bytes, seed: bytes) -> bytes:
+        size = self.bits // 8
+        salt = hashlib.sha256(seed).digest()[: size // 2]
+        keys = aes_keys(self.passphrase, salt, size)
+        counters = b"".join(block.to_bytes(16, "little") for block in range(1, len(data) // 16 + 2))
+        pad = Cipher(algorithms.AES(keys[:size]), modes.ECB()).encryptor().update(counters)[: len(data)]
+        sealed = (int.from_bytes(data) ^ int.from_bytes(pad)).to_bytes(len(data))
+        return self.tamper(salt + keys[-2:] + sealed + hmac.digest(keys[size:-2], sealed, "sha1")[:10])
+
+
+def aes_keys(passphrase: str, salt: bytes, size: int) -> bytes:
+    """The cipher's key, the HMAC's key and the two-byte verifier."""
+    return hashlib.pbkdf2_hmac("sha1", passphrase.encode(), salt, 1000, 2 * size + 2)
+
+
+@dataclass(frozen=True)
+class ZipCrypto:
+    passphrase: str
+    tamper: Callable[[bytes], bytes] = bytes
+
+    def seal(self, data: bytes, seed: bytes, check_byte: int) -> bytes:
+        plain = hashlib.sha256(seed).digest()[:11] + bytes([check_byte]) + data
+        return self.tamper(zipcrypto(self.passphrase, plain, decrypt=False))
+
+
+def zipcrypto(passphrase: str, data: bytes, *, decrypt: bool) -> bytes:
+    keys = [0x12345678, 0x23456789, 0x34567890]
+
+    def crc_step(key: int, byte: int) -> int:
+        return zlib.crc32(bytes([byte]), key ^ 0xFFFFFFFF) ^ 0xFFFFFFFF
+
+    def update(byte: int) -> None:
+        keys[0] = crc_step(keys[0], byte)
+        keys[1] = ((keys[1] + keys[0] % 256) * 0x08088405 + 1) % 2**32
+        keys[2] = crc_step(keys[2], keys[1] >> 24)
+
+    for byte in passphrase.encode():
+        update(byte)
+    output = bytearray()
+    for byte in data:
+        output.append(byte ^ ((keys[2] | 2) * ((keys[2] | 2) ^ 1) >> 8) % 256)
+        update(output[-1] if decrypt else byte)
+    return bytes(output)

@@ -1,0 +1,1 @@
+"""A finished run, and the forms in which it is shown."""

@@ -1,0 +1,107 @@
+"""Laying out, walking and removing trees that an unpacker may have made as awkward as it could."""
+
+import hashlib
+import os
+import stat
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ..forges.members import Member
+from ..forges.rope import rope
+from ..observation import Node
+from ..site import Skip
+
+_LONGEST_PATH = 3600
+
+
+def lay(root: Path, members: Iterable[Member]) -> None:
+    root.mkdir(parents=True, exist_ok=True)
+    for member in members:
+        path = root / os.fsdecode(member.name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            if member.kind == "file":
+                with path.open("xb") as file:
+                    file.writelines(rope(member.data))
+            elif member.kind == "folder":
+                path.mkdir(exist_ok=True)
+            elif member.kind == "symlink":
+                path.symlink_to(os.fsdecode(member.target))
+            elif member.kind == "hardlink":
+                path.hardlink_to(root / os.fsdecode(member.target))
+            else:
+                os.mkfifo(path)
+        except (OSError, AttributeError) as error:
+            if member.kind == "file" and member.name.isascii() and not isinstance(error, FileExistsError):
+                raise
+            raise Skip(f"this host cannot make the {member.kind} {member.name!r}") from error
+
+
+def walk(root: Path, spare: Path) -> Iterator[tuple[str, str, os.stat_result]]:
+    """Each name under `root`, its path and its status, parents first and with no link followed.
+
+    Locked folders are unlocked. A folder too deep to be reached by its path is moved into `spare`.
+    """
+    unvisited = [("", str(root))]
+    while unvisited:
+        prefix, folder = unvisited.pop()
+        if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+            os.chmod(folder, 0o700)
+        with os.scandir(folder) as listing:
+            items = sorted(listing, key=lambda item: item.name)
+        for item in items:
+            path, status = item.path, item.stat(follow_symlinks=False)
+            if stat.S_ISDIR(status.st_mode):
+                if len(os.fsencode(path)) > _LONGEST_PATH:
+                    os.chmod(path, 0o700)
+                    path = os.path.join(tempfile.mkdtemp(dir=spare), "moved")
+                    os.rename(item.path, path)
+                unvisited.append((f"{prefix}{item.name}/", path))
+            yield prefix + item.name, path, status
+
+
+def empty(root: Path, spare: Path) -> None:
+    for _, path, status in reversed(list(walk(root, spare))):
+        (os.rmdir if stat.S_ISDIR(status.st_mode) else os.unlink)(path)
+
+
+def snapshot(root: Path, spare: Path, largest: int) -> dict[str, Node]:
+    """Files larger than `largest` are not hashed."""
+    found = list(walk(root, spare))
+    names_inside: dict[int, int] = {}
+    for _, _, status in found:
+        names_inside[status.st_ino] = names_inside.get(status.st_ino, 0) + 1
+    nodes = {}
+    for name, path, status in found:
+        mode = stat.S_IMODE(status.st_mode) if os.name == "posix" else 0
+        if stat.S_ISDIR(status.st_mode):
+            nodes[name] = Node("folder", mode=mode)
+        elif stat.S_ISLNK(status.st_mode):
+            was_moved = not Path(path).is_relative_to(root)
+            nodes[name] = Node("link", outward=not was_moved and _leads_out(path, root))
+        elif stat.S_ISREG(status.st_mode):
+            digest = _sha256(path, mode) if status.st_size <= largest else ""
+            nodes[name] = Node(
+                "file", status.st_size, digest, mode, status.st_nlink > names_inside[status.st_ino]
+            )
+        else:
+            nodes[name] = Node("special", mode=mode)
+    return nodes
+
+
+def _leads_out(link: str, root: Path) -> bool:
+    try:
+        return not Path(os.path.realpath(link)).is_relative_to(root)
+    except (OSError, RecursionError):
+        return False
+
+
+def _sha256(path: str, mode: int) -> str:
+    if not mode & stat.S_IRUSR:
+        os.chmod(path, mode | stat.S_IRUSR)
+    with open(path, "rb", buffering=0) as file:
+        digest = hashlib.sha256()
+        while chunk := file.read(2**16):
+            digest.update(chunk)
+        return digest.hexdigest()
