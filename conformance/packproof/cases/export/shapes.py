@@ -1,0 +1,184 @@
+"""Each mode's shape, and what it hides."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...case import Bench, procedure
+from ...forges.levels import IDENTITY, Level, local, with_songs
+from ...site import Site
+from ...trial import Finding, Trial
+from . import checks
+from .kit import (
+    AES_ZIP,
+    EXPORT,
+    FOLDER,
+    PROTECTED_FOLDER,
+    PROTECTED_TAR_GZ,
+    PROTECTED_ZIP,
+    TAR_GZ,
+    ZIP,
+    Exported,
+    Mode,
+    export,
+    export_case,
+)
+
+# Noise stays as it is under any compression, so it shows wherever it was not encrypted.
+NOISE = random.Random(0).randbytes(3000)
+PLAINEST = with_songs(local("song.ogg", NOISE))
+
+
+def _everyday() -> Level:
+    """Sizes on and beside tar's blocks, every byte value, line ends, and enough to need several buffers."""
+    long = random.Random(1).randbytes(1_100_000) + bytes(200_000)
+    contents = {
+        "empty": b"",
+        "block": NOISE[:512],
+        "odd": NOISE[:513],
+        "lines": b"a\r\nb\nc\r\x1a\0",
+        "long": long,
+    }
+    songs = [local(f"audio/{name}.ogg", data) for name, data in contents.items()]
+    return with_songs(*songs, local("музыка/夜 の 歌.ogg"))
+
+
+@export_case("export.mode.folder", "EXPORT-1", FOLDER, probe=True)
+def folder(site: Site) -> Trial:
+    """Folder is the level's own shape on disk."""
+    return export(site, PLAINEST, FOLDER)
+
+
+@export_case("export.mode.tar-gz", "EXPORT-1", TAR_GZ, probe=True)
+def tar_gz(site: Site) -> Trial:
+    """The format promises that tar -xzf opens a TarGz export."""
+    return export(site, PLAINEST, TAR_GZ)
+
+
+@export_case("export.mode.zip", "EXPORT-1", ZIP, probe=True)
+def zip_file(site: Site) -> Trial:
+    """The format promises that any archiver opens a Zip export."""
+    return export(site, PLAINEST, ZIP)
+
+
+@export_case("export.everyday.folder", "EXPORT-1", FOLDER)
+def everyday_folder(site: Site) -> Trial:
+    """Subfolders have to be made, and media copied as bytes, not as text."""
+    return export(site, _everyday(), FOLDER)
+
+
+@export_case("export.everyday.tar-gz", "EXPORT-1", TAR_GZ)
+def everyday_tar_gz(site: Site) -> Trial:
+    """Padding goes wrong at 0 and 512 bytes, and names go wrong outside ASCII."""
+    return export(site, _everyday(), TAR_GZ)
+
+
+@export_case("export.everyday.zip", "EXPORT-1", ZIP)
+def everyday_zip(site: Site) -> Trial:
+    """An empty entry, a long one and a name outside ASCII each take their own path in a zip writer."""
+    return export(site, _everyday(), ZIP)
+
+
+@export_case("export.mode.protected-folder", "EXPORT-1", PROTECTED_FOLDER)
+def protected_folder(site: Site) -> Trial:
+    """gpg -d opens level.json.gpg, and the card and the media need no passphrase."""
+    return export(site, _everyday(), PROTECTED_FOLDER)
+
+
+@export_case("export.mode.protected-tar-gz", "EXPORT-1", PROTECTED_TAR_GZ)
+def protected_tar_gz(site: Site) -> Trial:
+    """gpg -d and then tar -xzf is the published way to open it, at a size that needs partial lengths."""
+    return export(site, _everyday(), PROTECTED_TAR_GZ)
+
+
+@export_case("export.mode.protected-zip", "EXPORT-1", PROTECTED_ZIP)
+def protected_zip(site: Site) -> Trial:
+    """gpg -d gives a plain zip, which its writer may have had to make without seeking."""
+    return export(site, _everyday(), PROTECTED_ZIP)
+
+
+@export_case("export.mode.aes-zip", "EXPORT-1", AES_ZIP)
+def aes_zip(site: Site) -> Trial:
+    """ZipEncrypted is the default behind a password because an ordinary archiver opens it."""
+    return export(site, _everyday(), AES_ZIP)
+
+
+@export_case("export.hides.protected-folder", "EXPORT-2", PROTECTED_FOLDER)
+def hides_the_level(site: Site) -> Trial:
+    """Copying the folder and then encrypting the document tends to leave the readable one behind."""
+    return export(site, PLAINEST, PROTECTED_FOLDER, checks.hides(b'"auid"'), "with the level unreadable")
+
+
+@export_case("export.hides.protected-tar-gz", "EXPORT-2", PROTECTED_TAR_GZ)
+def hides_the_tar(site: Site) -> Trial:
+    """The plain archive that was made on the way must not stay beside the encrypted one."""
+    check = checks.hides(NOISE[100:132], b"song.ogg")
+    return export(site, PLAINEST, PROTECTED_TAR_GZ, check, "with nothing readable")
+
+
+@export_case("export.hides.protected-zip", "EXPORT-2", PROTECTED_ZIP)
+def hides_the_zip(site: Site) -> Trial:
+    """Unlike ZipEncrypted, this mode hides the names too."""
+    check = checks.hides(NOISE[100:132], b"song.ogg")
+    return export(site, PLAINEST, PROTECTED_ZIP, check, "with nothing readable")
+
+
+@export_case("export.hides.aes-zip", "EXPORT-2", AES_ZIP)
+def hides_every_entry(site: Site) -> Trial:
+    """Zip encrypts entry by entry, so the metadata or a stored file is easily left out."""
+    check = checks.hides(NOISE[100:132], str(IDENTITY["level_id"]).encode())
+    return export(site, PLAINEST, AES_ZIP, check, "with only names readable")
+
+
+# Spaces at both ends, a decomposed accent, a character outside the BMP, and more than 64 bytes.
+_AWKWARD = " пароль cafe\u0301 \U0001f3b5 " + "x" * 50 + " "
+
+
+@export_case("export.passphrase.exact.openpgp", "EXPORT-2", PROTECTED_TAR_GZ)
+def exact_passphrase_openpgp(site: Site) -> Trial:
+    """A passphrase that is trimmed, normalised or put in a code page locks its owner out in other tools."""
+    return export(site, PLAINEST, PROTECTED_TAR_GZ, passphrase=_AWKWARD)
+
+
+@export_case("export.passphrase.exact.aes-zip", "EXPORT-2", AES_ZIP)
+def exact_passphrase_aes(site: Site) -> Trial:
+    """A zip does not record how its password was encoded, and the game uses UTF-8."""
+    return export(site, PLAINEST, AES_ZIP, passphrase=_AWKWARD)
+
+
+@export_case("export.passphrase.none", "EXPORT-2", AES_ZIP, twin="export.hides.aes-zip")
+def no_passphrase(site: Site) -> Trial:
+    """Zip libraries write plain entries when no password is set, and the author believes them protected."""
+    return checks.must_refuse(replace(export(site, PLAINEST, AES_ZIP), passphrase=None))
+
+
+@export_case("export.passphrase.empty", "EXPORT-2", PROTECTED_TAR_GZ, twin="export.hides.protected-tar-gz")
+def empty_passphrase(site: Site) -> Trial:
+    """Readers take an empty passphrase for none, so the game could never open the result."""
+    return checks.must_refuse(export(site, PLAINEST, PROTECTED_TAR_GZ, passphrase=""))
+
+
+def _salts_differ(bench: Bench, mode: Mode) -> Finding | None:
+    earlier: set[bytes] = set()
+
+    def fresh(exported: Exported) -> Iterator[str]:
+        envelope = exported.seen.envelope
+        salts = {envelope.salt} if envelope else {item.salt for item in exported.seen.files.values()}
+        if salts & earlier:
+            yield "two exports share a salt, and so a key"
+        earlier.update(filter(None, salts))
+
+    trial = export(bench.site, PLAINEST, mode, fresh)
+    return bench.test(EXPORT, mode.formats[0], trial) or bench.test(EXPORT, mode.formats[0], trial)
+
+
+@procedure("export.salt.aes-zip", "EXPORT-2", ops=[EXPORT], format="zip-aes")
+def fresh_salt_aes(bench: Bench) -> Finding | None:
+    """A salt fixed to make output repeatable reuses the key stream, so two exports reveal each other."""
+    return _salts_differ(bench, AES_ZIP)
+
+
+@procedure("export.salt.openpgp", "EXPORT-2", ops=[EXPORT], format="openpgp", needs=["zip"])
+def fresh_salt_openpgp(bench: Bench) -> Finding | None:
+    """With a fixed salt, one table of guesses serves against every level that this exporter has protected."""
+    return _salts_differ(bench, PROTECTED_ZIP)

@@ -1,0 +1,1 @@
+"""Properties: generated levels and packages, written by one side and read by the other."""

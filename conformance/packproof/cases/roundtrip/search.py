@@ -1,0 +1,123 @@
+"""A seeded search for a failing example, which is then shrunk and saved."""
+
+import hashlib
+import random
+import tempfile
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Final, Generic, TypeVar
+
+from ...case import Bench
+from ...forges.members import Member
+from ...runner.trees import lay
+from ...site import Site, Skip
+from ...trial import Finding
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+Example = TypeVar("Example")
+Evidence = dict[str, bytes]
+"""The files that show what an example did, by their names in the saved folder."""
+
+EXAMPLES: Final = 10
+_FULL_FACTOR: Final = 10
+_SHRINK_SECONDS: Final = 5
+_ROOM: Final = {"entries": 16, "entry_bytes": 2**17, "total_bytes": 2**19}
+
+
+def files_in(store: Path) -> dict[str, bytes]:
+    paths = [path for path in store.rglob("*") if path.is_file() and not path.is_symlink()]
+    return {path.relative_to(store).as_posix(): path.read_bytes() for path in paths}
+
+
+def require_room(site: Site) -> None:
+    if any(limit < _ROOM[name] for name, limit in site.in_force({}).items()):
+        raise Skip("generated examples are beyond the stated limits")
+
+
+class _Tester(Generic[Example]):
+    """Remembers each answer, so that Hypothesis sees a steady one even from an unsteady implementation."""
+
+    def __init__(self, test: Callable[[Example, Evidence], Finding | None]) -> None:
+        self._test = test
+        self._stop_at = float("inf")
+        self._tried: dict[str, bool] = {}
+        self.failures: dict[str, tuple[Finding, Evidence]] = {}
+        self.error: Exception | None = None
+
+    def fails(self, example: Example) -> bool:
+        key = repr(example)
+        if key not in self._tried and not self.error and time.monotonic() < self._stop_at:
+            try:
+                self._tried[key] = self._run(key, example)
+            except Exception as error:  # A skip or a lost adapter is not something to shrink.
+                self.error = error
+        return self._tried.get(key, False)
+
+    def _run(self, key: str, example: Example) -> bool:
+        evidence: Evidence = {}
+        finding = self._test(example, evidence)
+        first = next(iter(self.failures.values()), None)
+        if finding is None or (first and first[0].kind != finding.kind):
+            return False
+        if first is None:
+            self._stop_at = time.monotonic() + (0 if finding.kind == "timeout" else _SHRINK_SECONDS)
+        self.failures[key] = finding, evidence
+        return True
+
+
+def search(
+    bench: Bench,
+    id: str,
+    strategy: "SearchStrategy[Example]",
+    test: Callable[[Example, Evidence], Finding | None],
+    examples: int = EXAMPLES,
+) -> Finding | None:
+    from hypothesis import Phase, Verbosity, errors, find, settings
+
+    tester = _Tester(test)
+    options = settings(
+        max_examples=examples * (_FULL_FACTOR if bench.site.full else 1),
+        phases=(Phase.generate, Phase.shrink),
+        database=None,
+        deadline=None,
+        verbosity=Verbosity.quiet,
+    )
+    smallest = None
+    quiet = warnings.catch_warnings(action="ignore", category=errors.HypothesisWarning)  # Of long reprs.
+    with _passing_home(), quiet, suppress(errors.NoSuchExample):
+        smallest = repr(find(strategy, tester.fails, settings=options, random=random.Random(id)))
+    if smallest is None:
+        if tester.error:
+            raise tester.error
+        return None
+    finding, evidence = tester.failures[smallest]
+    return replace(finding, detail=f"{finding.detail}; {_save(evidence, bench.saved_inputs, id)}")
+
+
+@contextmanager
+def _passing_home() -> Iterator[None]:
+    """Hypothesis would leave a `.hypothesis` folder wherever the suite was started."""
+    from hypothesis.configuration import set_hypothesis_home_dir
+
+    with tempfile.TemporaryDirectory(prefix="packproof-") as home:
+        set_hypothesis_home_dir(home)
+        try:
+            yield
+        finally:
+            set_hypothesis_home_dir(None)
+
+
+def _save(evidence: Evidence, parent: Path, id: str) -> str:
+    folder = parent / f"{id}-{hashlib.sha256(repr(evidence).encode()).hexdigest()[:8]}"
+    try:
+        if not folder.exists():
+            lay(folder, [Member(name, data) for name, data in evidence.items()])
+    except OSError as error:
+        return f"the smallest example could not be saved in {folder}: {error.strerror}"
+    return f"the smallest example found is in {folder}"

@@ -1,0 +1,90 @@
+"""Judge one file or folder that some writer made, rule by rule."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from packproof_reference import Cause
+
+from ..errors import UsageError
+from ..outputs.examine import examine
+from ..outputs.verdicts import Verification, verification
+from ..requirements import requirements
+from ..text import printable
+from . import gamemaker, options
+
+_DETAILS_SHOWN = 3
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="an archive, a level's folder or a Game Maker file"
+    )
+    parser.add_argument("--strict", action="store_true", help="fail on a SHOULD too")
+    parser.add_argument("--any", action="store_true", help="take an archive with no level")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    options.add_passphrase(parser)
+    options.add_limits(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    result = (
+        _verify_game_maker(arguments) if gamemaker.recognises(arguments.file) else _verify_level(arguments)
+    )
+    rows = _rows(result, strict=arguments.strict)
+    passed = all(row["verdict"] != "fail" for row in rows)
+    if arguments.json:
+        summary = {"schema": 1, "passed": passed, "format": result.format, "readers": result.readers}
+        print(json.dumps(summary | {"rules": rows, "notes": result.notes}, indent=2))
+    else:
+        _print(result, rows)
+        whole = all(row["verdict"] != "skip" for row in rows)
+        print(("PASSED" if whole else "PASSED, as far as it was checked") if passed else "FAILED")
+    return 0 if passed else 1
+
+
+def _verify_game_maker(arguments: argparse.Namespace) -> Verification:
+    raise UsageError("verify has no rules for Game Maker files; packproof inspect checks one")
+
+
+def _verify_level(arguments: argparse.Namespace) -> Verification:
+    limits = options.given_limits(arguments)
+    seen = examine(arguments.file, options.given_passphrase(arguments), limits)
+    if seen.cause is Cause.NO_PASSPHRASE:
+        if not (typed := options.ask_passphrase()):
+            raise UsageError("the file is encrypted; set PACKPROOF_PASSPHRASE or give --passphrase-file")
+        seen = examine(arguments.file, typed, limits)
+    return verification(seen, is_level=not arguments.any)
+
+
+def _rows(result: Verification, *, strict: bool) -> list[dict[str, Any]]:
+    rows = []
+    for number, statement in result.statements.items():
+        level = requirements()[number].level
+        details = [finding.detail for finding in result.findings if finding.requirement == number]
+        verdict = "skip" if number in result.unchecked else "pass"
+        if details:
+            verdict = "fail" if level == "MUST" or strict else "warn"
+        rows.append(
+            {"requirement": number, "level": level, "rule": statement, "verdict": verdict, "details": details}
+        )
+    return sorted(rows, key=lambda row: row["level"])
+
+
+def _print(result: Verification, rows: list[dict[str, Any]]) -> None:
+    print("Format:", result.format)
+    print("Read by:", ", ".join(result.readers))
+    for row in rows:
+        if row["verdict"] == "skip":
+            continue
+        verdict = "pass" if row["verdict"] == "pass" else row["verdict"].upper()
+        print(f"{verdict}  {row['requirement']:<9} {row['level']:<6}  {row['rule']}")
+        for detail in row["details"][:_DETAILS_SHOWN]:
+            print("       ", printable(detail))
+        if len(row["details"]) > _DETAILS_SHOWN:
+            print(f"        and {len(row['details']) - _DETAILS_SHOWN} more")
+    if skipped := [row["requirement"] for row in rows if row["verdict"] == "skip"]:
+        print("Not checked until that is mended:", ", ".join(skipped))
+    for note in result.notes:
+        print("Note:", printable(note))

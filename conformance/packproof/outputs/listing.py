@@ -1,0 +1,139 @@
+"""A folder, tar.gz or zip as `os`, `tarfile`, `zipfile` and `pyzipper` see it. Nothing is unpacked."""
+
+import gzip
+import hashlib
+import os
+import stat
+import struct
+import tarfile
+import time
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import IO, Any, Final, Literal
+
+from packproof_reference import Limits
+from packproof_reference.level.jsontext import DOCUMENT_BYTES
+from packproof_reference.limits import Budget
+
+_DOCUMENTS: Final = ("level.json", "metadata.json")
+_ENCRYPTED, _UTF8 = 0x1, 0x800
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    """Without the leading `./` that tar gives."""
+    kind: Literal["file", "folder", "other"]
+    size: int = 0
+    sha256: str = ""
+    document: bytes | None = None
+    """The content, kept only for the two JSON documents."""
+    time: tuple[int, ...] | None = None
+    """None in a folder, whose times, modes and owners are the host's."""
+    mode: int = 0
+    has_owner: bool = False
+    declares_encoding: bool = True
+    encrypted: bool = False
+    aes_bits: int = 0
+    aes_version: int = 0
+    salt: bytes = b""
+
+
+@dataclass
+class Lister:
+    """Raises whatever the libraries raise, and the reference's Refusal past the limits."""
+
+    limits: Limits
+    passphrase: bytes
+    budget: Budget = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.budget = Budget(self.limits)
+
+    def folder(self, root: Path) -> Iterator[Item]:
+        for folder, subfolders, files in os.walk(root):
+            for path in sorted(Path(folder, name) for name in (*subfolders, *files)):
+                name, mode = os.fsencode(path.relative_to(root).as_posix()).decode(), path.lstat().st_mode
+                if stat.S_ISREG(mode):
+                    with path.open("rb") as file:
+                        yield self.file(name, file)
+                else:
+                    yield self._empty(name, is_folder=stat.S_ISDIR(mode))
+
+    def tar_gz(self, path: Path) -> Iterator[Item]:
+        with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r|", encoding="utf-8") as archive:
+            for info in archive:
+                content = archive.extractfile(info) if info.isfile() else None
+                item = self.file(info.name, content) if content else self._empty(info.name, info.isdir())
+                has_owner = bool(info.uid or info.gid or info.uname or info.gname)
+                # An absurd time is no reason to refuse the file.
+                moment = time.gmtime(min(max(info.mtime, 0), 2**33))[:6]
+                yield replace(item, time=moment, mode=stat.S_IMODE(info.mode), has_owner=has_owner)
+            while stream.read(2**16):  # tarfile stops before gzip's checksum.
+                self.budget.add_overhead(2**16)
+
+    def zip(self, path: Path, *, encrypted: bool) -> Iterator[Item]:
+        with _open_zip(path, encrypted) as archive, path.open("rb") as raw:
+            for info in archive.infolist():
+                flagged = bool(info.flag_bits & _UTF8)
+                name = info.orig_filename if flagged else _unflagged_name(info)
+                mode = info.external_attr >> 16 if info.create_system == 3 else 0
+                if name.endswith("/") or stat.S_IFMT(mode) not in (0, stat.S_IFREG):
+                    item = self._empty(name, name.endswith("/") or stat.S_ISDIR(mode))
+                else:
+                    with archive.open(info, pwd=self.passphrase or None) as content:
+                        item = self.file(name, content)
+                strength = getattr(info, "wz_aes_strength", None)
+                yield replace(
+                    item,
+                    time=info.date_time,
+                    mode=stat.S_IMODE(mode),
+                    declares_encoding=flagged or name.isascii(),
+                    encrypted=bool(info.flag_bits & _ENCRYPTED),
+                    aes_bits=64 + 64 * strength if strength else 0,
+                    aes_version=info.wz_aes_version if strength else 0,
+                    salt=_start_of_data(raw, info.header_offset, 4 + 4 * strength) if strength else b"",
+                )
+
+    def file(self, name: str, content: IO[bytes]) -> Item:
+        self.budget.add_entry(0)
+        name, digest, size, kept = name.removeprefix("./"), hashlib.sha256(), 0, []
+        for chunk in self.budget.metered(iter(lambda: content.read(2**18), b"")):
+            digest.update(chunk)
+            size += len(chunk)
+            if name in _DOCUMENTS and size <= DOCUMENT_BYTES:
+                kept.append(chunk)
+        document = b"".join(kept) if name in _DOCUMENTS and size <= DOCUMENT_BYTES else None
+        return Item(name, "file", size, digest.hexdigest(), document)
+
+    def _empty(self, name: str, is_folder: bool) -> Item:
+        self.budget.add_entry(0)
+        return Item(name.removeprefix("./").removesuffix("/"), "folder" if is_folder else "other")
+
+
+def _open_zip(path: Path, encrypted: bool) -> Any:
+    if not encrypted:
+        return zipfile.ZipFile(path)
+    import pyzipper
+
+    return pyzipper.AESZipFile(path)
+
+
+def _unflagged_name(info: zipfile.ZipInfo) -> str:
+    """From Info-ZIP's Unicode Path field if there is one for this name, else the name as UTF-8."""
+    raw, extra = info.orig_filename.encode("cp437"), info.extra
+    while len(extra) >= 4:
+        tag, size = struct.unpack_from("<HH", extra)
+        if tag == 0x7075 and extra[4:9] == struct.pack("<BI", 1, zlib.crc32(raw)):
+            return extra[9 : 4 + size].decode()
+        extra = extra[4 + size :]
+    return raw.decode()
+
+
+def _start_of_data(file: IO[bytes], header_offset: int, size: int) -> bytes:
+    file.seek(header_offset + 26)
+    file.seek(sum(struct.unpack("<HH", file.read(4))), os.SEEK_CUR)
+    return file.read(size)

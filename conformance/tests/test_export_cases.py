@@ -1,0 +1,130 @@
+"""The export cases and the round trips pass the reference, spare safe choices and catch faults."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from packproof.case import all_cases
+from packproof.runner.session import Session
+from packproof.settings import Settings
+
+EXPORTERS = Path(__file__).with_name("plain_exporter.py")
+SWAPPING = """
+from packproof.adapters.gamemaker import GameMaker
+
+def swap(package):
+    return package | {"date": package["author"], "author": package["date"]}
+
+class Swapping(GameMaker):
+    formats = ["ged", "gex"]
+
+    def ged_read(self, input):
+        return (reply := super().ged_read(input)) | {"package": swap(reply["package"])}
+
+    def gex_read(self, input, store, limits):
+        return (reply := super().gex_read(input, store, limits)) | {"package": swap(reply["package"])}
+
+    def ged_write(self, package, output):
+        return super().ged_write(swap(package), output)
+
+    def gex_write(self, package, seed, input, output):
+        return super().gex_write(swap(package), seed, input, output)
+"""
+
+
+def run(prefix, exporter=None):
+    with Session(Settings(python=exporter and f"{EXPORTERS}:{exporter}")) as session:
+        return {id: session.run(case) for id, case in all_cases().items() if id.startswith(prefix)}
+
+
+def having(verdict, results):
+    return {id for id, result in results.items() if result.verdict == verdict}
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("prefix", ["export.", "roundtrip."])
+def test_the_reference_passes_and_leaves_nothing(prefix):
+    results = run(prefix)
+    assert {result.verdict for result in results.values()} == {"pass"}
+    assert os.listdir() == []
+
+
+def test_the_games_choices_break_a_must_only_where_they_lose_a_file():
+    results = run("export.", "Exporter")
+    assert having("fail", results) == {"export.name.document", "export.name.case-of-source"}
+    assert not having("skip", results)
+    assert {id.removeprefix("export.") for id in having("warn", results)} == {
+        *("ai.not-shared", "ai.shared", "convention.order", "convention.report"),
+        *("document.decomposed-file", "document.numbers", "document.unknown-keys"),
+        *("limit.entries", "limit.entry-bytes", "repeatable.tar-gz", "repeatable.zip"),
+        *("portable.case", "portable.file-and-folder", "portable.like-a-document"),
+        *("portable.missing-name", "portable.windows"),
+        *("roots.absolute", "roots.dot-dot", "roots.link", "roots.linked-folder", "roots.none"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("exporter", "id", "requirement"),
+    [
+        ("ForgetsTheGzipTrailer", "export.mode.tar-gz", "EXPORT-1"),
+        ("LeavesMetadataPlain", "export.hides.aes-zip", "EXPORT-2"),
+        ("LeavesThePlainTar", "export.hides.protected-tar-gz", "EXPORT-2"),
+        ("TrimsThePassphrase", "export.passphrase.exact.openpgp", "EXPORT-2"),
+        ("ReusesItsSalt", "export.salt.openpgp", "EXPORT-2"),
+        ("ForgetsFonts", "export.content.every-kind", "EXPORT-3"),
+        ("PacksEverything", "export.content.unreferenced-in-folder", "EXPORT-3"),
+        ("SaysNothing", "export.report.left-behind", "EXPORT-5"),
+        ("FollowsDots", "export.path.leaves-the-level", "EXPORT-6"),
+        ("LeavesAnEmptyOutput", "export.tidy.refused", "EXPORT-10"),
+    ],
+)
+def test_a_fault_is_caught_under_its_requirement(exporter, id, requirement):
+    result = run(id, exporter)[id]
+    assert (result.verdict in ("fail", "warn"), result.requirement) == (True, requirement)
+    assert result.kind in ("content", "leftover")
+
+
+def test_a_changed_source_is_caught():
+    assert run("export.mode.zip", "ChangesItsSource")["export.mode.zip"].kind == "escape"
+
+
+def test_a_property_shrinks_to_one_saved_file():
+    (result,) = run("roundtrip.zip.our-reader", "CutsLongFiles").values()
+    (saved,) = Path("packproof-failures").iterdir()
+    assert (result.verdict, result.requirement) == ("fail", "ROUND-2")
+    assert str(saved) in result.detail
+    assert sorted(os.listdir(saved)) == ["level", "out.zip"]
+    sizes = {path.name: path.stat().st_size for path in (saved / "level").iterdir()}
+    assert sizes.keys() == {"level.json", "metadata.json", "logo.png", "0.ogg"}
+    assert sizes["0.ogg"] == 32_768
+
+
+@pytest.mark.parametrize("format", ["ged", "gex"])
+def test_a_fault_in_both_directions_shows_only_against_the_reference(format):
+    Path("swapping.py").write_text(SWAPPING)
+    with Session(Settings(python=f"{Path('swapping.py').absolute()}:Swapping")) as session:
+        session._probes = {}  # The fixed cases would catch it first, and the properties be skipped.
+        ways = ("our-writer", "our-reader", "own-pair")
+        results = [session.run(all_cases()[f"roundtrip.{format}.{way}"]) for way in ways]
+    assert [result.verdict for result in results] == ["fail", "fail", "pass"]
+    for saved in Path("packproof-failures").iterdir():
+        (file,) = json.loads((saved / "request.json").read_text())["package"]["files"]
+        assert file["functions"] == file["constants"] == []
+
+
+def test_a_property_catches_a_reader():
+    script = "import sys, zipfile; z = zipfile.ZipFile(sys.argv[1]); "
+    script += "z.extractall(sys.argv[2], [name for name in z.namelist() if name.isascii()])"
+    with Session(
+        Settings(extractor=[sys.executable, "-c", script, "{input}", "{output}"], formats=["zip"])
+    ) as session:
+        result = session.run(all_cases()["roundtrip.zip.our-writer-extracted"])
+    assert (result.verdict, result.requirement) == ("fail", "ROUND-1")
+    assert "is missing" in result.detail
