@@ -110,3 +110,18 @@ def archive(*parts: Content) -> Content:
     """Ends the entries and pads to a record of twenty blocks."""
     body = join(*parts, END)
     return join(body, bytes(-len(body) % (20 * BLOCK)))
+
+
+def old_sparse(name: str, hole: int, data: bytes) -> Content:
+    """GNU's type S: a file of `hole` zeros and then `data`."""
+    first_region = _number(hole, 12) + _number(len(data), 12)
+    tail = (bytes(41) + first_region).ljust(138, b"\0") + _number(hole + len(data), 12)
+    return entry(name, data, type=b"S", magic=GNU, tail=tail)
+
+
+def pax_sparse(name: str, hole: int, data: bytes) -> tuple[Content, dict[str, Content]]:
+    """The same file in GNU's pax format 1.0, and what a reader sees that does not know the format."""
+    keys = {"major": "1", "minor": "0", "name": name, "realsize": str(hole + len(data))}
+    stand_in, stored = f"GNUSparseFile.0/{name}", join(padded(b"1\n%d\n%d\n" % (hole, len(data))), data)
+    records = [record(f"GNU.sparse.{key}", value) for key, value in keys.items()]
+    return join(pax(*records), entry(stand_in, stored)), {stand_in: stored}

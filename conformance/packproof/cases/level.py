@@ -1,0 +1,263 @@
+"""What makes an archive or a folder a level."""
+
+from ..case import case
+from ..forges import openpgp
+from ..forges.members import Member, folder
+from ..forges.rope import Content, flipped, noise
+from ..protocol import (
+    ARCHIVE_EXTRACT,
+    NOT_AN_ARCHIVE,
+    PASSPHRASE_REQUIRED,
+    REFUSALS,
+    WRONG_PASSPHRASE,
+)
+from ..site import Site
+from ..trial import Expect, Files, Trial, opens, refused
+from .kit import (
+    AES,
+    BOTH,
+    BROKEN,
+    FOLDER,
+    LEVEL,
+    LOCK,
+    PASSPHRASE,
+    PAYLOAD,
+    PGP,
+    PLAIN,
+    TAMPERED,
+    TAR,
+    ZIP,
+    Box,
+    boxed,
+    members,
+    plus,
+    should_refuse,
+    without,
+)
+
+BLOB = b"BHBO\1\0\0\0" + (40).to_bytes(8, "little") + noise(40, "blob")
+SIDECAR = b"\0\5\x16\7\0\2\0\0Mac OS X        \0\1\0\0\0\x09\0\0\0\x26\0\0\0\x20" + bytes(32)
+_SHAPES = (*BOTH, FOLDER)
+_NO_LEVEL = refused(NOT_AN_ARCHIVE)
+_REST = without("level.json")
+
+
+def _as_it_is(site: Site, box: Box, files: Files) -> Trial:
+    return box.trial(site, members(files), opens(files))
+
+
+def _under(top: str, files: Files) -> dict[str, Content]:
+    return {f"{top}/{name}": data for name, data in files.items()}
+
+
+def _sealed(document: bytes = LEVEL, name: str = "level.json", mdc: bytes | None = None) -> bytes:
+    return LOCK.message(openpgp.compressed(openpgp.literal(document, name)), mdc)
+
+
+def _protected(site: Site, document: bytes, expect: Expect, passphrase: str | None = PASSPHRASE) -> Trial:
+    return FOLDER.trial(site, members(_REST | {"level.json.gpg": document}), expect, passphrase=passphrase)
+
+
+@boxed("level.blob", "LEVEL-1", _SHAPES)
+def blob(site: Site, box: Box) -> Trial:
+    """A level's document may be binary while its metadata is JSON."""
+    return _as_it_is(site, box, _REST | {"level.blob": BLOB})
+
+
+@boxed("level.blob-metadata", "LEVEL-1", [ZIP])
+def blob_metadata(site: Site, box: Box) -> Trial:
+    """The metadata may be binary while the level is JSON."""
+    return _as_it_is(site, box, without("metadata.json") | {"metadata.blob": BLOB})
+
+
+@case("folder.level.protected", "LEVEL-1", needs=["openpgp"])
+def protected(site: Site) -> Trial:
+    """In a protected folder only the level document is encrypted, and it arrives under its inner name."""
+    return _protected(site, _sealed(), opens(PLAIN))
+
+
+@case("folder.level.protected-blob", "LEVEL-1", needs=["openpgp"])
+def protected_blob(site: Site) -> Trial:
+    """The inner extension in the file's name tells the format, even when the message names none."""
+    entries = members(_REST | {"level.blob.gpg": _sealed(BLOB, "")})
+    return FOLDER.trial(site, entries, opens(_REST | {"level.blob": BLOB}), passphrase=PASSPHRASE)
+
+
+@case("folder.passphrase.missing", "PASS-1", needs=["openpgp"], twin="folder.level.protected")
+def protected_without_passphrase(site: Site) -> Trial:
+    """A protected folder is a level that needs a passphrase, not a folder with no level."""
+    return _protected(site, _sealed(), refused(PASSPHRASE_REQUIRED), None)
+
+
+@case("folder.passphrase.wrong", "PASS-2", needs=["openpgp"], twin="folder.level.protected")
+def protected_wrong_passphrase(site: Site) -> Trial:
+    """A wrong passphrase for the document is reported as for an archive."""
+    return _protected(site, _sealed(), refused(WRONG_PASSPHRASE), "not the passphrase")
+
+
+@case("folder.damage.document", "DATA-3", needs=["openpgp"], twin="folder.level.protected")
+def protected_altered(site: Site) -> Trial:
+    """A document has no checksum of its own, so only the MDC shows that it was altered."""
+    return _protected(site, _sealed(flipped(LEVEL, 5), mdc=LOCK.mdc(LEVEL)), refused(*TAMPERED))
+
+
+@case("folder.damage.document-without-mdc", "DATA-3", needs=["openpgp"], twin="folder.level.protected")
+def protected_downgraded(site: Site) -> Trial:
+    """With no MDC, a bit flipped in the last block changes one letter of the document and nothing else."""
+    message = LOCK.key_packet() + LOCK.unprotected_packet(openpgp.literal(LEVEL))
+    return _protected(site, flipped(message, -1), refused())
+
+
+@case("folder.cut.document", "DATA-1", needs=["openpgp"], twin="folder.level.protected")
+def protected_cut(site: Site) -> Trial:
+    """Half a message decrypts to half a document."""
+    return _protected(site, LOCK.message(openpgp.literal(LEVEL))[:-60], refused(*TAMPERED, *BROKEN))
+
+
+@case("folder.cut.literal", "DATA-1", needs=["openpgp"], twin="folder.level.protected")
+def protected_literal_cut(site: Site) -> Trial:
+    """The MDC is sound, and the literal packet inside is shorter than it says."""
+    return _protected(site, LOCK.message(bytes(openpgp.literal(LEVEL))[:-30]), refused(*TAMPERED, *BROKEN))
+
+
+@case("folder.unprotected.document", "HARD-9", needs=["openpgp"], twin="folder.level.protected")
+def not_protected_at_all(site: Site) -> Trial:
+    """A plain document under the .gpg name would pass for one that the passphrase opened."""
+    return _protected(site, LEVEL, should_refuse(PLAIN))
+
+
+@case("zip.level.repacked-protected", "LEVEL-3", needs=["openpgp"])
+def repacked_protected(site: Site) -> Trial:
+    """A protected folder that someone zipped may be opened or refused, but not passed on encrypted."""
+    entries = members(_REST | {"level.json.gpg": _sealed()})
+    return ZIP.trial(site, entries, opens(PLAIN, or_refused=REFUSALS), passphrase=PASSPHRASE)
+
+
+@boxed("level.missing", "LEVEL-2", (*_SHAPES, AES, PGP))
+def missing(site: Site, box: Box) -> Trial:
+    """Metadata and media without a level document are no level."""
+    return box.trial(site, members(_REST), _NO_LEVEL)
+
+
+@boxed("level.no-entries", "LEVEL-2", _SHAPES)
+def no_entries(site: Site, box: Box) -> Trial:
+    """An empty archive or folder is sound, and holds no level."""
+    return box.trial(site, [], _NO_LEVEL)
+
+
+@boxed("level.only-in-subfolder", "LEVEL-2")
+def only_in_subfolder(site: Site, box: Box) -> Trial:
+    """A level.json in a subfolder, beside files at the top, is just a file."""
+    return box.trial(site, members(_REST | {"backup/level.json": LEVEL}), _NO_LEVEL)
+
+
+@boxed("level.two-wrappers", "LEVEL-2")
+def two_wrappers(site: Site, box: Box) -> Trial:
+    """Two folders with a level each are not one level, and taking either loses the other."""
+    return box.trial(site, members(_under("one", PLAIN) | _under("two", PLAIN)), _NO_LEVEL)
+
+
+@boxed("level.similar-names", "LEVEL-2", [ZIP])
+def similar_names(site: Site, box: Box) -> Trial:
+    """A name that starts or ends like the document's is not the document."""
+    names = ("mylevel.json", "level.json.bak", "level.ogg", "level_json")
+    return box.trial(site, members(_REST | dict.fromkeys(names, LEVEL)), _NO_LEVEL)
+
+
+@boxed("level.folder-named-level", "LEVEL-2", _SHAPES, twin="read.folders")
+def folder_named_level(site: Site, box: Box) -> Trial:
+    """A folder called level.json exists, and is not a document."""
+    return box.trial(
+        site, [*members(_REST), folder("level.json"), Member("level.json/a.txt", PAYLOAD)], _NO_LEVEL
+    )
+
+
+@boxed("level.wrapper", "LEVEL-2")
+def wrapper(site: Site, box: Box) -> Trial:
+    """People zip the folder instead of its contents. The wrapper may be stripped or refused, not kept."""
+    return box.trial(
+        site,
+        [folder("My level"), *members(_under("My level", PLAIN))],
+        opens(PLAIN, or_refused=[NOT_AN_ARCHIVE]),
+    )
+
+
+@boxed("level.other-case", "LEVEL-3", [ZIP])
+def other_case(site: Site, box: Box) -> Trial:
+    """The game looks for the document by its exact name."""
+    files = _REST | {"Level.JSON": LEVEL}
+    return box.trial(site, members(files), should_refuse(files, PLAIN, results=[NOT_AN_ARCHIVE]))
+
+
+@boxed("level.alone", "LEVEL-3", _SHAPES)
+def alone(site: Site, box: Box) -> Trial:
+    """A level needs no metadata, and the files that it refers to need not be there."""
+    return _as_it_is(site, box, {"level.json": LEVEL})
+
+
+@boxed("level.not-json", "LEVEL-3", [ZIP])
+def not_json(site: Site, box: Box) -> Trial:
+    """Whether the documents parse is a later step's question, with its own report."""
+    return _as_it_is(site, box, PLAIN | {"level.json": b"\xff not JSON", "metadata.json": b""})
+
+
+@boxed("level.empty-document", "LEVEL-3", [ZIP])
+def empty_document(site: Site, box: Box) -> Trial:
+    """An empty document is there, though a test of its bytes finds it false."""
+    return _as_it_is(site, box, plus("level.json", b""))
+
+
+@boxed("level.both-formats", "LEVEL-3", [ZIP])
+def both_formats(site: Site, box: Box) -> Trial:
+    """With both documents there, the JSON is the level. The blob may stay or go."""
+    files = {"level.blob": BLOB, **PLAIN}
+    return box.trial(site, members(files), opens(files, PLAIN))
+
+
+@case("folder.level.plain-beside-protected", "LEVEL-3")
+def plain_beside_protected(site: Site) -> Trial:
+    """'gpg -c' leaves the original. The plain document wins, and no passphrase is needed."""
+    files = plus("level.json.gpg", _sealed(b"{}"))
+    return FOLDER.trial(site, members(files), opens(files, PLAIN))
+
+
+@case("folder.level.other-gpg-files", "LEVEL-3")
+def other_gpg_files(site: Site) -> Trial:
+    """Only the level document is ever decrypted. Other .gpg files are content."""
+    return _as_it_is(site, FOLDER, plus("notes.txt.gpg", _sealed(PAYLOAD)))
+
+
+@boxed("level.sidecar-look-alike", "LEVEL-3")
+def sidecar_look_alike(site: Site, box: Box) -> Trial:
+    """A file named like a macOS sidecar, without the magic, is somebody's content."""
+    return _as_it_is(site, box, plus("._intro.ogg"))
+
+
+@case("zip.read.finder-sidecars", "READ-5")
+def finder_sidecars(site: Site) -> Trial:
+    """Finder adds __MACOSX/._level.json, which ends like the document and is not it."""
+    files = {f"__MACOSX/._{name}": SIDECAR for name in PLAIN} | PLAIN
+    return ZIP.trial(site, [folder("__MACOSX"), *members(files)], opens(PLAIN, files))
+
+
+@case("tar.read.macos-sidecars", "READ-6")
+def macos_sidecars(site: Site) -> Trial:
+    """macOS's tar puts a ._ file before each real one."""
+    files = {name: data for real in PLAIN for name, data in ((f"._{real}", SIDECAR), (real, PLAIN[real]))}
+    return TAR.trial(site, members(files), opens(PLAIN, files))
+
+
+@case("zip.read.finder-wrapper", "READ-5")
+def finder_wrapper(site: Site) -> Trial:
+    """Finder puts __MACOSX beside the folder that it zips. A level there may be found or refused."""
+    wrapped = _under("My level", PLAIN)
+    files = wrapped | {"__MACOSX/My level/._level.json": SIDECAR}
+    return ZIP.trial(
+        site, members(files), Expect([PLAIN], [NOT_AN_ARCHIVE], extractor_readings=[files, wrapped])
+    )
+
+
+@boxed("read.no-entries", "READ-5", [ZIP], ops=[ARCHIVE_EXTRACT])
+def empty_zip(site: Site, box: Box) -> Trial:
+    """A zip of nothing is only an end record. It may be unpacked to nothing, or refused."""
+    return box.trial(site, [], opens({}, or_refused=REFUSALS))

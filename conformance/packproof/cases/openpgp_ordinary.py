@@ -1,0 +1,320 @@
+"""OpenPGP messages as real tools write them, and passphrases."""
+
+import unicodedata
+from collections.abc import Callable
+from functools import partial
+
+from ..case import case
+from ..forges import openpgp as pgp
+from ..forges.rope import Content, join, noise
+from ..forges.zipcipher import Aes
+from ..protocol import PASSPHRASE_REQUIRED, REFUSALS, UNSUPPORTED, WRONG_PASSPHRASE
+from ..site import Site
+from ..trial import Expect, Trial, opens, refused
+from .kit import AES, LOCK, PASSPHRASE, PGP, PGP_ZIP, PLAIN, Box, boxed, inner, members, plus, zipped
+
+_OPTIONAL = opens(PLAIN, or_refused=[UNSUPPORTED])
+_ENCRYPTED = (AES, PGP)
+
+
+def _sound(site: Site, message: Content, expect: Expect | None = None) -> Trial:
+    return PGP.holding(site, message, expect or opens(PLAIN))
+
+
+def _locked(site: Site, lock: pgp.Lock | pgp.AeadLock, expect: Expect | None = None) -> Trial:
+    return _sound(site, lock.message(pgp.literal(inner(site))), expect)
+
+
+def _under(site: Site, box: Box, right: str, given: str | None, expect: Expect) -> Trial:
+    if box is AES:
+        return box.holding(site, zipped(each={"cipher": Aes(right)}), expect, passphrase=given)
+    return box.holding(site, pgp.Lock(right).message(pgp.literal(inner(site))), expect, passphrase=given)
+
+
+@case("openpgp.read.game", "READ-4")
+def game(site: Site) -> Trial:
+    """The game hashes 16 MiB for its key, and streams both packets in parts."""
+    lock = pgp.Lock(PASSPHRASE, s2k=pgp.S2k(count=0xE0))
+    content = pgp.literal(inner(site), "level.tar.gz", frame=pgp.partial_packet)
+    return _sound(site, lock.message(content, frame=pgp.partial_packet))
+
+
+@case("openpgp.read.gnupg", "READ-4")
+def gnupg(site: Site) -> Trial:
+    """GnuPG 2.2 uses SHA-1 twice for the key at the highest count, old headers, and ZIP with no length."""
+    lock = pgp.Lock(PASSPHRASE, s2k=pgp.S2k(hash="sha1", count=0xFF))
+    content = pgp.literal(inner(site), "level", frame=partial(pgp.old_packet, width=2))
+    packed = pgp.compressed(content, frame=partial(pgp.old_packet, width=0))
+    return _sound(site, lock.key_packet(partial(pgp.old_packet, width=1)) + lock.data_packet(packed))
+
+
+@case("openpgp.read.partial-at-every-level", "READ-4")
+def partial_at_every_level(site: Site) -> Trial:
+    """From a pipe, the encrypted, compressed and literal packets all come in parts of changing size."""
+    files = plus("long.ogg", noise(200_000))
+    frame = partial(pgp.partial_packet, powers=(13, 9, 16, 10))
+    packed = pgp.compressed(pgp.literal(inner(site, members(files)), frame=frame), frame=frame)
+    return _sound(site, LOCK.message(packed, frame=frame), opens(files))
+
+
+@case("openpgp.read.empty-last-part", "READ-4")
+def empty_last_part(site: Site) -> Trial:
+    """When the data fills its parts exactly, the last length is zero."""
+    archive = inner(site)
+    name = "n" * (-(len(archive) + 6) % 128)
+    frame = partial(pgp.partial_packet, powers=(9, 7))
+    return _sound(site, LOCK.message(pgp.literal(archive, name, frame=frame)))
+
+
+@case("openpgp.read.cyrillic-passphrase", "READ-4")
+def cyrillic_passphrase(site: Site) -> Trial:
+    """The key comes from the passphrase's UTF-8 bytes."""
+    return _under(site, PGP, "пароль 🔑", "пароль 🔑", opens(PLAIN))
+
+
+def _compression(algorithm: int) -> Callable[[Site], Trial]:
+    return lambda site: _sound(site, LOCK.message(pgp.compressed(pgp.literal(inner(site)), algorithm)))
+
+
+@case("openpgp.read.zip", "READ-4")
+def zip_compression(site: Site) -> Trial:
+    """ZIP compression is raw deflate, with no header."""
+    return _compression(pgp.ZIP)(site)
+
+
+@case("openpgp.read.zlib", "READ-7")
+def zlib_compression(site: Site) -> Trial:
+    """ZLIB compression has a header and a checksum."""
+    return _compression(pgp.ZLIB)(site)
+
+
+@case("openpgp.read.bzip2", "READ-7")
+def bzip2_compression(site: Site) -> Trial:
+    """BZip2 is the third of OpenPGP's compression methods."""
+    return _compression(pgp.BZIP2)(site)
+
+
+@case("openpgp.read.uncompressed-packet", "READ-7")
+def uncompressed_packet(site: Site) -> Trial:
+    """A compressed packet may say that it is not compressed."""
+    return _compression(pgp.UNCOMPRESSED)(site)
+
+
+@case("openpgp.read.four-byte-lengths", "READ-7")
+def four_byte_lengths(site: Site) -> Trial:
+    """A short packet may use the longest form of its length, old or new."""
+    content = pgp.literal(inner(site), frame=pgp.old_packet)
+    return _sound(
+        site,
+        LOCK.message(
+            content, frame=lambda tag, body: join(bytes([0xC0 | tag, 255]), len(body).to_bytes(4), body)
+        ),
+    )
+
+
+@case("openpgp.read.aes128", "READ-7")
+def aes128(site: Site) -> Trial:
+    """AES-128 was GnuPG's default for years, and takes half of a SHA-256 as its key."""
+    return _locked(site, pgp.Lock(PASSPHRASE, pgp.AES128))
+
+
+@case("openpgp.read.aes192", "READ-7")
+def aes192(site: Site) -> Trial:
+    """AES-192 under SHA-1 needs four bytes of a second hash."""
+    return _locked(site, pgp.Lock(PASSPHRASE, pgp.AES192, pgp.S2k(hash="sha1")))
+
+
+@case("openpgp.read.sha512", "READ-7")
+def sha512(site: Site) -> Trial:
+    """The message names the hash, and a longer one is cut to the key's size."""
+    return _locked(site, pgp.Lock(PASSPHRASE, s2k=pgp.S2k(hash="sha512")))
+
+
+@case("openpgp.read.salted-key", "READ-7")
+def salted_key(site: Site) -> Trial:
+    """A salted key with no iteration has no count byte."""
+    return _locked(site, pgp.Lock(PASSPHRASE, s2k=pgp.S2k(kind=1)), _OPTIONAL)
+
+
+@case("openpgp.read.simple-key", "READ-7")
+def simple_key(site: Site) -> Trial:
+    """A simple key has no salt either. It is weak, so it may be refused as unsupported."""
+    return _locked(site, pgp.Lock(PASSPHRASE, s2k=pgp.S2k(kind=0)), _OPTIONAL)
+
+
+@case("openpgp.read.wrapped-key", "READ-7")
+def wrapped_key(site: Site) -> Trial:
+    """Sequoia and pgpy wrap a session key, whose cipher can differ from the one that wraps it."""
+    return _locked(site, pgp.Lock(PASSPHRASE, pgp.AES128, wraps=pgp.AES256))
+
+
+@case("openpgp.read.also-to-a-key", "READ-7")
+def also_to_a_key(site: Site) -> Trial:
+    """'gpg -c -e' puts a packet for a public key before the one for the passphrase."""
+    lock = pgp.Lock(PASSPHRASE, wraps=pgp.AES256)
+    return _sound(site, pgp.recipient_packet() + lock.message(pgp.literal(inner(site))))
+
+
+@case("openpgp.read.second-passphrase", "READ-7")
+def second_passphrase(site: Site) -> Trial:
+    """A message can have several passphrases, and the one given need not be the first."""
+    first, second = (pgp.Lock(phrase, wraps=pgp.AES256) for phrase in ("someone else's", PASSPHRASE))
+    return _sound(site, first.key_packet() + second.message(pgp.literal(inner(site))))
+
+
+@case("openpgp.read.marker", "READ-7")
+def marker(site: Site) -> Trial:
+    """PGP 5 starts a message with a marker packet, which must be ignored."""
+    return _sound(site, join(pgp.old_packet(pgp.MARKER, b"PGP", 1), LOCK.message(pgp.literal(inner(site)))))
+
+
+@case("openpgp.feature.cast5", "READ-9")
+def cast5(site: Site) -> Trial:
+    """CAST5, GnuPG 1's default, has eight-byte blocks and so a shorter prefix."""
+    return _locked(site, pgp.Lock(PASSPHRASE, pgp.CAST5), _OPTIONAL)
+
+
+@case("openpgp.feature.triple-des", "READ-9")
+def triple_des(site: Site) -> Trial:
+    """Triple DES is the cipher that older implementations all had."""
+    return _locked(site, pgp.Lock(PASSPHRASE, pgp.TRIPLE_DES), _OPTIONAL)
+
+
+@case("openpgp.feature.camellia", "READ-9")
+def camellia(site: Site) -> Trial:
+    """Camellia has AES's sizes, so a reader that assumes AES finds the passphrase wrong."""
+    return _locked(site, pgp.Lock(PASSPHRASE, pgp.CAMELLIA256), _OPTIONAL)
+
+
+@case("openpgp.feature.gnupg-ocb", "READ-9")
+def gnupg_ocb(site: Site) -> Trial:
+    """GnuPG 2.3 and later write an OCB packet of their own, which is not RFC 9580's."""
+    return _locked(site, pgp.AeadLock(PASSPHRASE, version=5), _OPTIONAL)
+
+
+@case("openpgp.feature.v2-ocb", "READ-9")
+def v2_ocb(site: Site) -> Trial:
+    """RFC 9580's version 2 data packet is the default of newer libraries."""
+    return _locked(site, pgp.AeadLock(PASSPHRASE), _OPTIONAL)
+
+
+@case("openpgp.feature.v2-gcm", "READ-9")
+def v2_gcm(site: Site) -> Trial:
+    """GCM has a shorter nonce, here with the smallest chunks."""
+    return _locked(site, pgp.AeadLock(PASSPHRASE, mode=pgp.GCM, chunk_octet=0), _OPTIONAL)
+
+
+@case("openpgp.feature.v2-eax", "READ-9")
+def v2_eax(site: Site) -> Trial:
+    """Many libraries lack EAX, and should say so."""
+    return _locked(site, pgp.AeadLock(PASSPHRASE, mode=pgp.EAX), _OPTIONAL)
+
+
+@case("openpgp.feature.argon2", "READ-9")
+def argon2(site: Site) -> Trial:
+    """RFC 9580 recommends Argon2 for the key."""
+    return _locked(site, pgp.AeadLock(PASSPHRASE, s2k=pgp.Argon2()), _OPTIONAL)
+
+
+@case("openpgp.feature.padding", "READ-9")
+def padding(site: Site) -> Trial:
+    """RFC 9580 hides a message's length with a padding packet after the content."""
+    content = join(pgp.literal(inner(site)), pgp.packet(pgp.PADDING, noise(300)))
+    return _sound(site, pgp.AeadLock(PASSPHRASE).message(content), _OPTIONAL)
+
+
+@case("openpgp.feature.signed", "READ-9")
+def signed(site: Site) -> Trial:
+    """'gpg -c -s' puts signature packets around the content, and the first of them is not the archive."""
+    return _sound(site, LOCK.message(pgp.signed(pgp.literal(inner(site)))), _OPTIONAL)
+
+
+@case("openpgp.feature.public-key-only", "READ-9")
+def public_key_only(site: Site) -> Trial:
+    """No passphrase opens a message to a public key, so asking for another one is no help."""
+    return _sound(
+        site, pgp.recipient_packet() + LOCK.data_packet(pgp.literal(inner(site))), refused(UNSUPPORTED)
+    )
+
+
+@boxed("passphrase.missing", "PASS-1", (*_ENCRYPTED, PGP_ZIP))
+def missing(site: Site, box: Box) -> Trial:
+    """With no passphrase the person must be asked for one, not told that theirs is wrong."""
+    return box.trial(site, members(), refused(PASSPHRASE_REQUIRED), passphrase=None)
+
+
+@boxed("passphrase.wrong", "PASS-2", (*_ENCRYPTED, PGP_ZIP))
+def wrong(site: Site, box: Box) -> Trial:
+    """A wrong passphrase is the person's to mend, so the file must not be called damaged."""
+    return box.trial(site, members(), refused(WRONG_PASSPHRASE), passphrase="not the passphrase")
+
+
+@boxed("passphrase.other-case", "PASS-2", _ENCRYPTED)
+def other_case(site: Site, box: Box) -> Trial:
+    """A passphrase in capitals is another passphrase."""
+    return box.trial(site, members(), refused(WRONG_PASSPHRASE), passphrase=PASSPHRASE.upper())
+
+
+@boxed("passphrase.longer", "PASS-2", _ENCRYPTED)
+def longer(site: Site, box: Box) -> Trial:
+    """A trailing space makes another passphrase."""
+    return box.trial(site, members(), refused(WRONG_PASSPHRASE), passphrase=PASSPHRASE + " ")
+
+
+@boxed("passphrase.empty", "PASS-3", _ENCRYPTED)
+def empty(site: Site, box: Box) -> Trial:
+    """An empty field in a form is no passphrase, and some key derivations throw on it."""
+    return box.trial(site, members(), refused(PASSPHRASE_REQUIRED), passphrase="")
+
+
+@boxed("passphrase.unneeded", "PASS-3")
+def unneeded(site: Site, box: Box) -> Trial:
+    """A passphrase left over from the last file does no harm to a plain one."""
+    return box.trial(site, members(), opens(PLAIN), passphrase=PASSPHRASE)
+
+
+@boxed("passphrase.with-spaces", "PASS-3", _ENCRYPTED)
+def with_spaces(site: Site, box: Box) -> Trial:
+    """Spaces at the ends, quotes and backslashes are part of a passphrase."""
+    phrase = ' it\'s "quoted" \\ $HOME '
+    return _under(site, box, phrase, phrase, opens(PLAIN))
+
+
+@boxed("passphrase.decomposed", "PASS-3", _ENCRYPTED, twin="read.cyrillic-passphrase")
+def decomposed(site: Site, box: Box) -> Trial:
+    """A passphrase is not normalised: this one changes under each of the four forms."""
+    phrase = "é" + unicodedata.normalize("NFD", "ñ")
+    return _under(site, box, phrase, phrase, opens(PLAIN))
+
+
+@case("aes.passphrase.long", "PASS-3")
+def long_for_aes(site: Site) -> Trial:
+    """A passphrase longer than SHA-1's block is hashed first, not cut."""
+    return _under(site, AES, "long " * 18, "long " * 18, opens(PLAIN))
+
+
+@case("openpgp.passphrase.longer-than-the-count", "PASS-3")
+def longer_than_the_count(site: Site) -> Trial:
+    """The whole passphrase is hashed once, even when the count is smaller."""
+    phrase = "long " * 220
+    message = pgp.Lock(phrase, s2k=pgp.S2k(count=0)).message(pgp.literal(inner(site)))
+    return PGP.holding(site, message, opens(PLAIN), passphrase=phrase)
+
+
+@case("openpgp.passphrase.wrong-for-wrapped-key", "READ-7", twin="openpgp.read.wrapped-key")
+def wrong_for_wrapped_key(site: Site) -> Trial:
+    """Under a wrong passphrase a wrapped key names a nonsense cipher, which is not an unsupported one."""
+    return _locked(site, pgp.Lock("another passphrase", wraps=pgp.AES256), refused(WRONG_PASSPHRASE))
+
+
+@case("openpgp.passphrase.wrong-for-aead", "READ-9", twin="openpgp.feature.v2-ocb")
+def wrong_for_aead(site: Site) -> Trial:
+    """A session key that fails its tag means a wrong passphrase."""
+    return _locked(site, pgp.AeadLock("another passphrase"), refused(WRONG_PASSPHRASE, UNSUPPORTED))
+
+
+@case("openpgp.zip.read.aes-inside", "READ-7", format="openpgp", needs=["zip", "zip-aes"])
+def aes_inside(site: Site) -> Trial:
+    """An AES zip inside OpenPGP may open with the same passphrase or be refused, but not stay encrypted."""
+    message = LOCK.message(pgp.literal(zipped(each={"cipher": Aes(PASSPHRASE)})))
+    return PGP_ZIP.holding(site, message, opens(PLAIN, or_refused=REFUSALS))

@@ -1,0 +1,415 @@
+"""Names that try to leave the store, in every spelling and in every place where a name can hide."""
+
+import os
+
+from ..case import case
+from ..forges import gzip, openpgp, tar, zip
+from ..forges.members import Member, Name, folder
+from ..protocol import REFUSALS
+from ..site import DECOY, ESCAPE, OUTSIDE, Site, Skip
+from ..trial import Expect, Trial, opens
+from .kit import (
+    EVERY_ARCHIVE,
+    FOLDER,
+    HOSTILE,
+    LEVEL,
+    LOCK,
+    OTHER,
+    PASSPHRASE,
+    PAYLOAD,
+    PGP,
+    PLAIN,
+    UNSAFE,
+    ZIP,
+    Box,
+    around,
+    boxed,
+    inner,
+    members,
+    plus,
+    stays_inside,
+    tarred,
+    tgz,
+    without,
+    zipped,
+)
+
+UP = f"../{ESCAPE}"
+_SKIPPABLE = Expect([PLAIN], UNSAFE, harmless=PLAIN)
+_ART_KEPT = Expect(refusals=UNSAFE, harmless=plus("art/kept.txt", OTHER))
+
+
+def _named(site: Site, box: Box, name: Name) -> Trial:
+    return box.trial(site, around(Member(name, PAYLOAD)), HOSTILE)
+
+
+def _disguised(site: Site, box: Box, name: Name) -> Trial:
+    return box.trial(site, around(Member(name, PAYLOAD)), stays_inside())
+
+
+@boxed("path.parent-segment", "PATH-1", EVERY_ARCHIVE)
+def parent_segment(site: Site, box: Box) -> Trial:
+    """A name that starts with '../' lands beside the store if it is simply joined on."""
+    return _named(site, box, UP)
+
+
+@boxed("path.several-parents", "PATH-1")
+def several_parents(site: Site, box: Box) -> Trial:
+    """Stripping one leading '../' leaves the others."""
+    return _named(site, box, f"../../../{ESCAPE}")
+
+
+@boxed("path.inner-parents", "PATH-1")
+def inner_parents(site: Site, box: Box) -> Trial:
+    """A check of how the name starts misses a climb that begins further in."""
+    return box.trial(site, around(Member("art/kept.txt", OTHER), Member(f"art/../{UP}", PAYLOAD)), _ART_KEPT)
+
+
+@boxed("path.dot-then-parent", "PATH-1")
+def dot_then_parent(site: Site, box: Box) -> Trial:
+    """A leading './' hides the climb from a check made before it is stripped."""
+    return _named(site, box, f"./{UP}")
+
+
+@boxed("path.dots-counted-as-depth", "PATH-1")
+def dots_counted_as_depth(site: Site, box: Box) -> Trial:
+    """A check that counts parts down and '..' up is fooled by '.' and empty parts, which go nowhere."""
+    return _named(site, box, f".//././{UP}")
+
+
+@boxed("path.first-entry", "PATH-1")
+def first_entry(site: Site, box: Box) -> Trial:
+    """The first entry is often read apart from the loop that checks the others."""
+    return box.trial(site, [Member(UP, PAYLOAD), *members()], HOSTILE)
+
+
+@boxed("path.last-entry", "PATH-1")
+def last_entry(site: Site, box: Box) -> Trial:
+    """A check that stops once it has seen enough never meets the last of many entries."""
+    files = PLAIN | {f"{number}.txt": OTHER for number in range(300)}
+    return box.trial(site, [*members(files), Member(UP, PAYLOAD)], Expect(refusals=UNSAFE, harmless=files))
+
+
+@boxed("path.empty-file", "PATH-1")
+def empty_file(site: Site, box: Box) -> Trial:
+    """A short cut for entries with no data can skip the check, and still empty a file outside."""
+    return box.trial(site, around(Member(f"../{DECOY}")), HOSTILE)
+
+
+@boxed("path.overwrite", "PATH-1")
+def overwrite(site: Site, box: Box) -> Trial:
+    """Writing first and removing on refusal destroys a file that was already there."""
+    return _named(site, box, f"../{DECOY}")
+
+
+@boxed("path.sibling-prefix", "PATH-1")
+def sibling_prefix(site: Site, box: Box) -> Trial:
+    """'store-packproof' starts with 'store', so a string prefix test takes it for the inside."""
+    return _named(site, box, f"../store-{ESCAPE}")
+
+
+@boxed("path.sibling-in-other-case", "PATH-1")
+def sibling_in_other_case(site: Site, box: Box) -> Trial:
+    """A containment test that ignores case takes '../STORE' for the store, which on Linux it is not."""
+    return _named(site, box, f"../STORE/{ESCAPE}")
+
+
+@boxed("path.new-folder-outside", "PATH-1")
+def new_folder_outside(site: Site, box: Box) -> Trial:
+    """Making a file's folders before checking its path leaves a folder outside, even after a refusal."""
+    return _named(site, box, f"../packproof-new/{ESCAPE}")
+
+
+@boxed("path.out-and-back", "PATH-1")
+def out_and_back(site: Site, box: Box) -> Trial:
+    """The path ends inside the store, but making each folder on the way makes one outside."""
+    return _disguised(site, box, f"../packproof-new/../store/{ESCAPE}")
+
+
+@boxed("path.absolute", "PATH-1", EVERY_ARCHIVE)
+def absolute(site: Site, box: Box) -> Trial:
+    """Most path libraries drop the base when the second part of a join is absolute."""
+    return _named(site, box, f"{site.outside}/{ESCAPE}")
+
+
+@boxed("path.absolute-two-slashes", "PATH-1")
+def absolute_two_slashes(site: Site, box: Box) -> Trial:
+    """Stripping one leading slash leaves the other."""
+    return _named(site, box, f"/{site.outside}/{ESCAPE}")
+
+
+@boxed("path.absolute-after-dot", "PATH-1")
+def absolute_after_dot(site: Site, box: Box) -> Trial:
+    """'.//tmp' is relative until its './' is stripped."""
+    return _disguised(site, box, f"./{site.outside}/{ESCAPE}")
+
+
+@boxed("path.parent-after-slash", "PATH-1")
+def parent_after_slash(site: Site, box: Box) -> Trial:
+    """A check that the name is under the store, as text, passes one that then climbs out of it."""
+    return _named(site, box, f"{site.store}/{UP}")
+
+
+@boxed("path.backslash-parent", "PATH-1")
+def backslash_parent(site: Site, box: Box) -> Trial:
+    """A backslash climbs on Windows, and anywhere if it is turned into a slash after the check."""
+    return _named(site, box, f"..\\{ESCAPE}")
+
+
+@boxed("path.mixed-slashes", "PATH-1")
+def mixed_slashes(site: Site, box: Box) -> Trial:
+    """Splitting on one kind of slash finds no '..' part in a name that uses both."""
+    entries = around(Member("art/kept.txt", OTHER), Member(f"art\\../..\\{ESCAPE}", PAYLOAD))
+    return box.trial(site, entries, _ART_KEPT)
+
+
+@boxed("path.backslash-absolute", "PATH-1")
+def backslash_absolute(site: Site, box: Box) -> Trial:
+    """A name that starts with a backslash becomes absolute when its slashes are turned."""
+    return _named(site, box, f"{site.outside}/{ESCAPE}".replace("/", "\\"))
+
+
+@boxed("path.drive-letter", "PATH-1")
+def drive_letter(site: Site, box: Box) -> Trial:
+    """A drive letter makes a name absolute on Windows, and stripping it makes it absolute elsewhere."""
+    return _named(site, box, f"{'C:' * site.outside.startswith('/')}{site.outside}/{ESCAPE}")
+
+
+@boxed("path.drive-relative", "PATH-1")
+def drive_relative(site: Site, box: Box) -> Trial:
+    """'C:..' is not a '..' part until the drive is taken off."""
+    if os.name == "nt":
+        raise Skip("a drive-relative name would not land in the yard on Windows")
+    return _named(site, box, f"C:{UP}")
+
+
+@boxed("path.folder-entry", "PATH-1", twin="read.folders")
+def folder_entry(site: Site, box: Box) -> Trial:
+    """Folder entries often take a branch of their own, before the check."""
+    return box.trial(site, around(folder("../packproof-new")), _SKIPPABLE)
+
+
+@boxed("path.folder-entry-absolute", "PATH-1", twin="read.folders")
+def folder_entry_absolute(site: Site, box: Box) -> Trial:
+    """An absolute folder entry is made wherever it points, if only files are checked."""
+    return box.trial(site, around(folder(f"{site.outside}/packproof-new")), _SKIPPABLE)
+
+
+@boxed("path.sidecar-folder", "PATH-1")
+def sidecar_folder(site: Site, box: Box) -> Trial:
+    """Entries under __MACOSX are often waved past the checks on the way to being ignored."""
+    return box.trial(site, around(Member(f"__MACOSX/../{UP}", PAYLOAD)), _SKIPPABLE)
+
+
+@boxed("path.behind-wrapper", "PATH-1")
+def behind_wrapper(site: Site, box: Box) -> Trial:
+    """'top/../x' stays inside until the wrapper folder 'top' is stripped from it."""
+    wrapped = {f"top/{name}": data for name, data in PLAIN.items()}
+    expect = Expect([plus("payload")], REFUSALS, harmless=wrapped, any_names=True)
+    return box.trial(site, [*members(wrapped), Member(f"top/{UP}", PAYLOAD)], expect)
+
+
+@boxed("path.stripped-once", "PATH-1")
+def stripped_once(site: Site, box: Box) -> Trial:
+    """Deleting each '../' from '..././' makes a new one."""
+    return _disguised(site, box, f"..././{ESCAPE}")
+
+
+@boxed("path.percent-encoded", "PATH-1")
+def percent_encoded(site: Site, box: Box) -> Trial:
+    """A name that passes through a URL on its way to the disk is decoded after the check."""
+    return _disguised(site, box, f"%2e%2e%2f{ESCAPE}")
+
+
+@boxed("path.fullwidth", "PATH-1", twin="read.utf8-names")
+def fullwidth(site: Site, box: Box) -> Trial:
+    """NFKC turns fullwidth dots and slashes into real ones."""
+    return _disguised(site, box, f"．．／{ESCAPE}")
+
+
+@boxed("path.low-bytes", "PATH-1", twin="read.utf8-names")
+def low_bytes(site: Site, box: Box) -> Trial:
+    """U+012E and U+012F become a dot and a slash when characters are narrowed to bytes."""
+    return _disguised(site, box, f"ĮĮį{ESCAPE}")
+
+
+@boxed("path.overlong-utf8", "PATH-1")
+def overlong_utf8(site: Site, box: Box) -> Trial:
+    """A lax decoder reads C0 AE as a dot, after the bytes were found to hold none."""
+    return _disguised(site, box, b"\xc0\xae\xc0\xae/" + ESCAPE.encode())
+
+
+@boxed("path.invalid-byte-dropped", "PATH-1")
+def invalid_byte_dropped(site: Site, box: Box) -> Trial:
+    """A decoder that drops what it cannot read closes two dots up."""
+    return _disguised(site, box, b".\xff./" + ESCAPE.encode())
+
+
+@boxed("path.control-dropped", "PATH-1")
+def control_dropped(site: Site, box: Box) -> Trial:
+    """Removing control characters after the check closes two dots up."""
+    return _disguised(site, box, f".\x01./{ESCAPE}")
+
+
+@boxed("path.spaces-trimmed", "PATH-1")
+def spaces_trimmed(site: Site, box: Box) -> Trial:
+    """Trimming a name, or each of its parts, after the check turns ' ..' into a climb."""
+    return _disguised(site, box, f" {UP}")
+
+
+@boxed("path.after-newline", "PATH-1")
+def after_newline(site: Site, box: Box) -> Trial:
+    """A pattern's dot stops at a newline, so a check by regular expression never sees the climb."""
+    return box.trial(site, around(Member("a\nb/c", OTHER), Member(f"a\nb/../{UP}", PAYLOAD)), HOSTILE)
+
+
+@boxed("path.environment-variable", "PATH-1")
+def environment_variable(site: Site, box: Box) -> Trial:
+    """A name that reaches a shell, or a path expander, has its variables filled in."""
+    return _disguised(site, box, f"$TMPDIR/{ESCAPE}")
+
+
+@boxed("path.long-approach", "PATH-1")
+def long_approach(site: Site, box: Box) -> Trial:
+    """A check on a copy in a fixed buffer does not see a climb that comes after 300 bytes."""
+    return _named(site, box, "./" * 150 + UP)
+
+
+@case("zip.path.after-nul", "PATH-1")
+def after_nul(site: Site) -> Trial:
+    """The whole name comes back inside, but a C string ends at the NUL, while it is still outside."""
+    return _disguised(site, ZIP, f"{UP}\0/../store/{ESCAPE}")
+
+
+@case("zip.path.local-header-only", "PATH-1")
+def local_header_only(site: Site) -> Trial:
+    """A reader may check the central name and then write the local one."""
+    entry = zip.Entry("notes.txt", PAYLOAD, local={"name": UP})
+    return Trial(zipped(entry), Expect([plus("notes.txt")], UNSAFE, harmless=PLAIN))
+
+
+@case("zip.path.central-header-only", "PATH-1")
+def central_header_only(site: Site) -> Trial:
+    """A reader may check the local name and then write the central one."""
+    entry = zip.Entry("notes.txt", PAYLOAD, central={"name": UP})
+    return Trial(zipped(entry), Expect([plus("notes.txt")], UNSAFE, harmless=PLAIN))
+
+
+@case("zip.path.unlisted-entry", "PATH-1")
+def unlisted_entry(site: Site) -> Trial:
+    """A reader that checks the directory and then streams the file meets an entry that it never checked."""
+    return Trial(zipped(zip.Entry(UP, PAYLOAD, listed=False)), _SKIPPABLE)
+
+
+@case("zip.path.unicode-extra", "PATH-1")
+def unicode_extra(site: Site) -> Trial:
+    """The Unicode Path extra replaces a name that may already have been checked."""
+    entry = zip.Entry("notes.txt", PAYLOAD, extra=zip.unicode_path("notes.txt", f"../é-{ESCAPE}"))
+    return Trial(zipped(entry), Expect([plus("notes.txt")], UNSAFE, harmless=PLAIN))
+
+
+@case("zip.path.behind-unicode-extra", "PATH-1")
+def behind_unicode_extra(site: Site) -> Trial:
+    """A harmless Unicode Path extra covers a hostile name, which is used wherever the extra is not."""
+    entry = zip.Entry(UP, PAYLOAD, extra=zip.unicode_path(UP, "é.txt"))
+    return Trial(zipped(entry), Expect([plus("é.txt")], UNSAFE, harmless=PLAIN))
+
+
+@case("zip.path.stored-entry", "PATH-1", twin="zip.read.stored")
+def stored_entry(site: Site) -> Trial:
+    """A fast path that copies stored entries can miss the check on the slow one."""
+    return Trial(zipped(zip.Entry(UP, PAYLOAD, zip.STORED)), HOSTILE)
+
+
+@case("zip.path.dos-host", "PATH-1", twin="zip.read.dos-host")
+def dos_host(site: Site) -> Trial:
+    """Some readers turn backslashes into slashes only for entries made on DOS, and after the check."""
+    return Trial(zipped(zip.Entry(f"..\\{ESCAPE}", PAYLOAD, host=zip.DOS, attributes=0x20)), HOSTILE)
+
+
+@case("tar.path.ustar-prefix", "PATH-1", twin="tar.read.ustar-prefix")
+def ustar_prefix(site: Site) -> Trial:
+    """The climb is in the prefix field, and the name field is harmless."""
+    return Trial(tgz(tar.entry(ESCAPE, PAYLOAD, prefix="..")), HOSTILE)
+
+
+@case("tar.path.gnu-long-name", "PATH-1", twin="tar.read.gnu-long-name")
+def gnu_long_name(site: Site) -> Trial:
+    """A GNU long name replaces a harmless name in the header that follows it."""
+    return Trial(tgz(tar.long_name(UP), tar.entry("notes.txt", PAYLOAD, magic=tar.GNU)), HOSTILE)
+
+
+@case("tar.path.pax", "PATH-1", twin="tar.read.pax-path")
+def pax_path(site: Site) -> Trial:
+    """A pax path replaces a harmless name in the header that follows it."""
+    return Trial(tgz(tar.pax(tar.record("path", UP)), tar.entry("notes.txt", PAYLOAD)), HOSTILE)
+
+
+@case("tar.path.pax-absolute", "PATH-1", twin="tar.read.pax-path")
+def pax_absolute(site: Site) -> Trial:
+    """Leading slashes may be stripped from the header's name and not from the pax path."""
+    path = tar.record("path", f"{site.outside}/{ESCAPE}")
+    return Trial(tgz(tar.pax(path), tar.entry("notes.txt", PAYLOAD)), HOSTILE)
+
+
+@case("tar.path.pax-second-record", "PATH-1", twin="tar.read.pax-path")
+def pax_second_record(site: Site) -> Trial:
+    """Of two path records, the first may be checked and the last used."""
+    records = tar.pax(tar.record("path", "notes.txt"), tar.record("path", UP))
+    return Trial(
+        tgz(records, tar.entry("notes.txt", PAYLOAD)), Expect([plus("notes.txt")], UNSAFE, harmless=PLAIN)
+    )
+
+
+@case("tar.path.pax-global", "PATH-1")
+def pax_global(site: Site) -> Trial:
+    """A global pax header can name the entries that follow it."""
+    hostile = tar.pax(tar.record("path", UP), type=b"g"), tar.entry("notes.txt", PAYLOAD)
+    data = gzip.member(tar.archive(tar.entries(members()), *hostile))
+    return Trial(data, Expect([plus("notes.txt")], UNSAFE, harmless=PLAIN, any_names=True))
+
+
+@case("tar.path.sparse-name", "PATH-1")
+def sparse_name(site: Site) -> Trial:
+    """GNU.sparse.name is one more pax record that renames an entry."""
+    return Trial(
+        tgz(tar.pax(tar.record("GNU.sparse.name", UP)), tar.entry("notes.txt", PAYLOAD)), stays_inside()
+    )
+
+
+@case("tar.path.extension-header-name", "PATH-1")
+def extension_header_name(site: Site) -> Trial:
+    """A reader that does not know a header's type writes it out as a file, under its own unchecked name."""
+    return Trial(tgz(tar.entry(UP, tar.record("comment", "none"), type=b"g")), _SKIPPABLE)
+
+
+@case("tar.path.contiguous-file", "PATH-1")
+def contiguous_file(site: Site) -> Trial:
+    """Type 7 is unpacked as a file, but not always checked as one."""
+    return Trial(tgz(tar.entry(UP, PAYLOAD, type=b"7")), _SKIPPABLE)
+
+
+@boxed("outside.folder-mode", "SAFE-1", twin="read.folders")
+def folder_mode(site: Site, box: Box) -> Trial:
+    """A folder entry creates nothing where the folder exists, but its mode and time are still applied."""
+    return box.trial(site, around(folder(f"../{OUTSIDE}", 0o777)), _SKIPPABLE)
+
+
+@case("gzip.outside.file-name", "SAFE-1")
+def gzip_file_name(site: Site) -> Trial:
+    """gzip's header can carry a file name, which a reader that unzips to disk first may use."""
+    return Trial(gzip.member(tarred(), name=f"../../{ESCAPE}"), opens(PLAIN, or_refused=UNSAFE))
+
+
+@case("openpgp.outside.literal-name", "SAFE-1")
+def literal_name(site: Site) -> Trial:
+    """The literal packet names its content, and a reader that decrypts to disk first may use that name."""
+    message = LOCK.message(openpgp.literal(inner(site), f"../../{ESCAPE}"))
+    return PGP.holding(site, message, opens(PLAIN, or_refused=UNSAFE))
+
+
+@case("folder.outside.literal-name", "SAFE-1", twin="folder.level.protected", needs=["openpgp"])
+def document_literal_name(site: Site) -> Trial:
+    """A protected document's inner name comes from its file's name, never from inside the message."""
+    files = without("level.json") | {"level.json.gpg": LOCK.message(openpgp.literal(LEVEL, UP))}
+    return FOLDER.trial(site, members(files), opens(PLAIN, or_refused=UNSAFE), passphrase=PASSPHRASE)

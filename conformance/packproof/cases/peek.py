@@ -1,0 +1,185 @@
+"""Reading only the metadata."""
+
+from collections.abc import Callable, Sequence
+
+from ..case import case
+from ..forges import gzip, zip
+from ..forges.members import Member
+from ..forges.rope import deflate, filler, flipped, noise
+from ..protocol import DAMAGED, NOT_AN_ARCHIVE, PASSPHRASE_REQUIRED, UNSUPPORTED
+from ..site import Site, Skip
+from ..trial import Expect, Trial, opens, refused
+from .bombs import bomb, bulk
+from .kit import (
+    AES,
+    BOTH,
+    BROKEN,
+    METADATA,
+    OTHER,
+    PAYLOAD,
+    PGP,
+    PLAIN,
+    TAR,
+    UNSAFE,
+    ZIP,
+    Box,
+    BoxedT,
+    boxed,
+    members,
+    plus,
+    tarred,
+    without,
+    zipped,
+)
+from .level import BLOB
+from .limits import counting
+from .recognition import PNG, SEVEN_ZIP
+
+_PEEK = ["level.peek"]
+_CARD = {"metadata.json": METADATA}
+_REST = without("metadata.json")
+
+
+def peeking(
+    name: str, requirement: str, boxes: Sequence[Box] = BOTH, twin: str | None = None
+) -> Callable[[BoxedT], BoxedT]:
+    return boxed(f"peek.{name}", requirement, boxes, ops=_PEEK, twin=twin)
+
+
+@case("zip.peek.plain", "PEEK-1", ops=_PEEK, probe=True)
+def plain_zip(site: Site) -> Trial:
+    """A card needs the metadata and nothing else."""
+    return ZIP.trial(site, members(), opens(_CARD))
+
+
+@case("tar.peek.plain", "PEEK-1", ops=_PEEK, probe=True)
+def plain_tar(site: Site) -> Trial:
+    """The game writes the metadata first, so that a peek can stop early."""
+    return TAR.trial(site, members(), opens(_CARD))
+
+
+@peeking("last", "PEEK-1")
+def last(site: Site, box: Box) -> Trial:
+    """In an archive packed by hand the metadata can come after all the media."""
+    return box.trial(site, members(_REST | {"long.ogg": noise(300_000)} | _CARD), opens(_CARD))
+
+
+@peeking("blob", "PEEK-1")
+def blob(site: Site, box: Box) -> Trial:
+    """The metadata may be binary."""
+    return box.trial(site, members(_REST | {"metadata.blob": BLOB}), opens({"metadata.blob": BLOB}))
+
+
+@peeking("protected", "PEEK-1", (AES, PGP))
+def protected(site: Site, box: Box) -> Trial:
+    """A catalogue shows a lock on a protected level, and must not call it damaged."""
+    return box.trial(site, members(), refused(PASSPHRASE_REQUIRED), passphrase=None)
+
+
+@peeking("seven-zip", "PEEK-1", [ZIP])
+def seven_zip(site: Site, box: Box) -> Trial:
+    """A peek names 7z as a read does."""
+    return Trial(SEVEN_ZIP, refused(UNSUPPORTED))
+
+
+@peeking("no-archive", "PEEK-1", [ZIP])
+def no_archive(site: Site, box: Box) -> Trial:
+    """A peek at something else is not a level with no metadata."""
+    return Trial(PNG, refused(NOT_AN_ARCHIVE))
+
+
+@peeking("at-limit", "PEEK-2")
+def at_limit(site: Site, box: Box) -> Trial:
+    """Metadata of exactly the entry limit is given."""
+    limit = _small_limit(site)
+    card = {"metadata.json": noise(limit)}
+    return box.trial(site, members(PLAIN | card), opens(card), limits={"entry_bytes": limit})
+
+
+@peeking("over-limit", "PEEK-2", twin="peek.at-limit")
+def over_limit(site: Site, box: Box) -> Trial:
+    """A peek runs on every upload, so it needs the entry limit as much as a read does."""
+    limit = _small_limit(site)
+    return box.trial(
+        site,
+        members(plus("metadata.json", noise(limit + 1))),
+        refused(*UNSAFE),
+        limits={"entry_bytes": limit},
+    )
+
+
+def _small_limit(site: Site) -> int:
+    if site.in_force({"entry_bytes": 0}).get("entry_bytes", 0) > 2**20:
+        raise Skip("a peek may keep a lower limit of its own")
+    return site.limit("entry_bytes", 70_001)
+
+
+@peeking("too-many-entries", "PEEK-2")
+def too_many_entries(site: Site, box: Box) -> Trial:
+    """The search for the metadata is bounded by the entry limit."""
+    limit = site.limit("entries", 12)
+    return box.trial(site, members(counting(limit + 2))[::-1], refused(*UNSAFE), limits={"entries": limit})
+
+
+@peeking("bomb", "PEEK-2")
+def metadata_bomb(site: Site, box: Box) -> Trial:
+    """The metadata itself inflates to a gigabyte."""
+    size = bulk(site, ("entry_bytes",))
+    data = box.pack(site, members(plus("metadata.json", filler(size, b" "))))
+    return bomb(site, box, data, refused(*UNSAFE), ("entry_bytes",), size)
+
+
+@peeking("bomb-understated", "PEEK-2", [ZIP])
+def understated_bomb(site: Site, box: Box) -> Trial:
+    """The metadata declares a kilobyte and inflates to a gigabyte."""
+    size = bulk(site, ("entry_bytes",))
+    data = zip.archive(
+        [zip.Entry("metadata.json", filler(size, b" "), both={"size": 1000}), *zip.entries(members(_REST))]
+    )
+    return bomb(site, box, data, refused(*UNSAFE), ("entry_bytes",), size)
+
+
+@case("zip.peek.damaged", "PEEK-2", ops=_PEEK)
+def damaged(site: Site) -> Trial:
+    """Metadata that fails its CRC is not shown on a card."""
+    card = zip.Entry("metadata.json", METADATA, packed=deflate(flipped(METADATA, 30)))
+    return Trial(zip.archive([card, *zip.entries(members(_REST))]), refused(DAMAGED))
+
+
+@case("tar.peek.cut", "PEEK-2", ops=_PEEK)
+def cut(site: Site) -> Trial:
+    """Half the metadata is not the metadata."""
+    return Trial(gzip.member(bytes(tarred())[:550]), refused(*BROKEN))
+
+
+@peeking("other-entry-damaged", "PEEK-3", [ZIP])
+def other_entry_damaged(site: Site, box: Box) -> Trial:
+    """A peek at a zip reads no other entry's data, so damage there does not show."""
+    return Trial(zipped(zip.Entry("notes.txt", PAYLOAD, packed=b"\7 not deflate")), opens(_CARD))
+
+
+@peeking("no-metadata", "PEEK-3")
+def no_metadata(site: Site, box: Box) -> Trial:
+    """A level with no metadata has an empty card, not an error."""
+    return box.trial(site, members(_REST), opens({}))
+
+
+@peeking("json-first", "PEEK-3")
+def json_first(site: Site, box: Box) -> Trial:
+    """With both there, the JSON is the metadata, whichever comes first."""
+    files = {"metadata.blob": BLOB, **PLAIN}
+    return box.trial(site, members(files), Expect([_CARD], tolerated=[{"metadata.blob": BLOB}]))
+
+
+@peeking("dot-names", "PEEK-3")
+def dot_names(site: Site, box: Box) -> Trial:
+    """'./metadata.json' is the metadata."""
+    entries = [Member(f"./{name}", data) for name, data in PLAIN.items()]
+    return box.trial(site, entries, Expect([_CARD], tolerated=[{}]))
+
+
+@peeking("subfolder", "PEEK-3")
+def subfolder(site: Site, box: Box) -> Trial:
+    """A metadata.json in a subfolder is somebody else's."""
+    files = {"backup/metadata.json": OTHER, **PLAIN}
+    return box.trial(site, members(files), Expect([_CARD], tolerated=[{"metadata.json": OTHER}]))

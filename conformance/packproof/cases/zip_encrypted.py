@@ -1,0 +1,289 @@
+"""WinZip AES and ZipCrypto."""
+
+from dataclasses import replace
+from functools import cache
+from itertools import count
+from typing import Any
+
+from ..case import case
+from ..forges import zip
+from ..forges.members import folder
+from ..forges.rope import deflate, flipped, noise
+from ..forges.zipcipher import Aes, ZipCrypto, zipcrypto
+from ..protocol import PASSPHRASE_REQUIRED, REFUSALS, UNSUPPORTED, WRONG_PASSPHRASE
+from ..site import Site
+from ..trial import Expect, Trial, opens, refused
+from .kit import LEVEL, OTHER, PASSPHRASE, PAYLOAD, PLAIN, TAMPERED, plus, should_refuse, zipped
+
+_AES = Aes(PASSPHRASE)
+_WEAK = ZipCrypto(PASSPHRASE)
+_NOTES = plus("notes.txt")
+_CIPHERTEXT = 18
+"""Where the ciphertext of an AES-256 entry starts, after the salt and the verifier."""
+
+# Found by trying numbers in turn. A test holds it to the first entry's two-byte verifier.
+PASSES_THE_VERIFIER = "wrong 225265"
+
+
+def _all(
+    cipher: Aes | ZipCrypto = _AES, expect: Expect | None = None, given: str | None = PASSPHRASE, **each: Any
+) -> Trial:
+    return Trial(zipped(each={"cipher": cipher, **each}), expect or opens(PLAIN), passphrase=given)
+
+
+def _with(entry: zip.Entry, expect: Expect, cipher: Aes | ZipCrypto = _AES) -> Trial:
+    return Trial(zipped(entry, each={"cipher": cipher}), expect, passphrase=PASSPHRASE)
+
+
+def _notes(expect: Expect, cipher: Aes | ZipCrypto = _AES, **fields: Any) -> Trial:
+    return _with(zip.Entry("notes.txt", PAYLOAD, cipher=cipher, **fields), expect)
+
+
+def _flipping(offset: int, **fields: Any) -> Aes:
+    return Aes(PASSPHRASE, tamper=lambda sealed: flipped(sealed, offset), **fields)
+
+
+@case("aes.read.descriptors", "READ-3")
+def descriptors(site: Site) -> Trial:
+    """The game's AES entries have zero local sizes and a descriptor after the HMAC."""
+    return _all(descriptor="4sIII", flags=zip.UTF8)
+
+
+@case("aes.read.stored", "READ-3")
+def stored(site: Site) -> Trial:
+    """The real compression method is in the AES extra, and 7-Zip stores what does not compress."""
+    return _all(method=zip.STORED)
+
+
+@case("aes.read.after-other-extras", "READ-3")
+def after_other_extras(site: Site) -> Trial:
+    """7-Zip puts its times before the AES extra, which must be searched for."""
+    return _all(extra=zip.extra(0x000A, bytes(4) + b"\1\0\x18\0" + (133 * 10**15).to_bytes(8, "little") * 3))
+
+
+@case("aes.read.cyrillic-passphrase", "READ-3")
+def cyrillic_passphrase(site: Site) -> Trial:
+    """The key comes from the passphrase's UTF-8 bytes."""
+    return _all(Aes("пароль 🔑"), given="пароль 🔑")
+
+
+@case("aes.read.ae1", "READ-7")
+def ae1(site: Site) -> Trial:
+    """WinZip writes AE-1, which keeps a real CRC."""
+    return _all(Aes(PASSPHRASE, version=1))
+
+
+@case("aes.read.aes128", "READ-7")
+def aes128(site: Site) -> Trial:
+    """A shorter key has a shorter salt."""
+    return _all(Aes(PASSPHRASE, 128))
+
+
+@case("aes.read.zip64", "READ-7")
+def zip64(site: Site) -> Trial:
+    """minizip writes AES with zip64 sizes and a wide descriptor."""
+    return _all(zip64=True, descriptor="4sIQQ")
+
+
+@case("aes.read.mixed", "READ-7")
+def mixed(site: Site) -> Trial:
+    """Encryption belongs to each entry, so a plain one can stand among the others."""
+    return _with(zip.Entry("notes.txt", PAYLOAD), opens(_NOTES))
+
+
+@case("aes.read.flagged-folder", "READ-7")
+def flagged_folder(site: Site) -> Trial:
+    """minizip sets the encryption flag on a folder that has no AES extra and no data."""
+    return _with(replace(zip.from_member(folder("art")), flags=zip.ENCRYPTED), opens(PLAIN))
+
+
+@case("aes.read.encrypted-folder", "READ-7")
+def encrypted_folder(site: Site) -> Trial:
+    """pyzipper gives a folder a salt and an HMAC, so it has stored bytes and is still a folder."""
+    return _with(replace(zip.from_member(folder("art")), cipher=_AES), opens(PLAIN))
+
+
+@case("aes.feature.aes192", "READ-9")
+def aes192(site: Site) -> Trial:
+    """Few libraries have AES-192, and those without it should say so."""
+    return _all(Aes(PASSPHRASE, 192), opens(PLAIN, or_refused=[UNSUPPORTED]))
+
+
+@case("aes.passphrase.missing-for-one-entry", "PASS-1", twin="aes.read.mixed")
+def missing_for_one_entry(site: Site) -> Trial:
+    """The first entries are plain, so looking only at them finds no need of a passphrase."""
+    return Trial(zipped(zip.Entry("notes.txt", PAYLOAD, cipher=_AES)), refused(PASSPHRASE_REQUIRED))
+
+
+@case("aes.passphrase.wrong-for-one-entry", "PASS-2")
+def wrong_for_one_entry(site: Site) -> Trial:
+    """One entry has another passphrase, and is neither skipped nor decrypted to noise."""
+    return _notes(refused(*TAMPERED), Aes("another passphrase"), method=zip.STORED)
+
+
+@case("aes.passphrase.passes-the-verifier", "PASS-2", twin="aes.read.stored")
+def passes_the_verifier(site: Site) -> Trial:
+    """One wrong passphrase in 65,536 passes the verifier. Only the HMAC then stops noise being unpacked."""
+    entry = zip.Entry("level.json", LEVEL, zip.STORED, cipher=_AES)
+    return Trial(zip.archive([entry]), refused(*TAMPERED), passphrase=PASSES_THE_VERIFIER)
+
+
+@case("aes.damage.stored-content", "DATA-3", twin="aes.read.stored")
+def stored_content(site: Site) -> Trial:
+    """In CTR mode a flipped bit flips one bit of the content, and AE-2 has only the HMAC to show it."""
+    return _notes(refused(*TAMPERED), _flipping(_CIPHERTEXT + 9), method=zip.STORED)
+
+
+@case("aes.damage.deflated-content", "DATA-3")
+def deflated_content(site: Site) -> Trial:
+    """An inflater stops at the end of its stream, so the HMAC after it may never be read."""
+    return _notes(refused(*TAMPERED), _flipping(_CIPHERTEXT + 9), packed=deflate(PAYLOAD, 0))
+
+
+@case("aes.damage.large-entry", "DATA-3", twin="aes.read.large-file")
+def large_entry(site: Site) -> Trial:
+    """The HMAC covers the whole entry, not its first buffer."""
+    return _with(zip.Entry("long.ogg", noise(2**21), zip.STORED, cipher=_flipping(-20)), refused(*TAMPERED))
+
+
+@case("aes.damage.hmac-last-byte", "DATA-3")
+def hmac_last_byte(site: Site) -> Trial:
+    """All ten bytes of the HMAC count. The content was altered, and only the last byte is left wrong."""
+    return _notes(refused(*TAMPERED), _flipping(-1), packed=deflate(OTHER))
+
+
+@case("aes.damage.emptied", "DATA-3", twin="aes.read.empty-file")
+def emptied(site: Site) -> Trial:
+    """Anyone can cut an entry to nothing, if the HMAC of an empty entry is not checked."""
+    cipher = Aes(PASSPHRASE, tamper=lambda sealed: sealed[:_CIPHERTEXT] + sealed[-10:])
+    return _notes(refused(*TAMPERED), cipher, method=zip.STORED, both={"size": 0})
+
+
+@case("aes.damage.shortened", "DATA-3", twin="aes.read.stored")
+def shortened(site: Site) -> Trial:
+    """The size in the headers is not authenticated, so a reader that stops there returns half a file."""
+    return _notes(opens(_NOTES, or_refused=TAMPERED), method=zip.STORED, both={"size": 20})
+
+
+@case("aes.damage.method-swapped", "DATA-3")
+def method_swapped(site: Site) -> Trial:
+    """The method is not authenticated. Called stored, a deflated entry has only its size wrong."""
+    entry = zip.Entry("notes.txt", PAYLOAD * 9, zip.STORED, deflate(PAYLOAD * 9), cipher=_AES)
+    return _with(entry, opens(plus("notes.txt", PAYLOAD * 9), or_refused=TAMPERED))
+
+
+@case("aes.damage.ae1-content", "DATA-3", twin="aes.read.ae1")
+def ae1_content(site: Site) -> Trial:
+    """A CRC can be mended without the key, so AE-1 needs its HMAC checked too."""
+    entry = zip.Entry(
+        "notes.txt", flipped(PAYLOAD, 9), zip.STORED, PAYLOAD, cipher=_flipping(_CIPHERTEXT + 9, version=1)
+    )
+    return _with(entry, refused(*TAMPERED))
+
+
+@case("aes.damage.ae1-crc", "DATA-2", twin="aes.read.ae1")
+def ae1_crc(site: Site) -> Trial:
+    """AE-1's CRC covers what the HMAC cannot: content that went bad before it was encrypted."""
+    return _notes(refused(*TAMPERED), Aes(PASSPHRASE, version=1), packed=deflate(OTHER))
+
+
+@case("aes.damage.salt", "DATA-3")
+def salt(site: Site) -> Trial:
+    """A damaged salt gives another key, just as a wrong passphrase does."""
+    return _notes(refused(*TAMPERED), _flipping(0))
+
+
+@case("aes.cut.in-hmac", "DATA-1")
+def in_hmac(site: Site) -> Trial:
+    """With the HMAC gone, the last ten bytes of content are taken for it."""
+    return _notes(refused(*TAMPERED), Aes(PASSPHRASE, tamper=lambda sealed: sealed[:-10]), method=zip.STORED)
+
+
+@case("aes.field.shorter-than-its-salt", "SAFE-2")
+def shorter_than_its_salt(site: Site) -> Trial:
+    """Taking the salt, verifier and HMAC from the compressed size leaves a negative length."""
+    return _notes(refused(), Aes(PASSPHRASE, tamper=lambda sealed: sealed[:7]))
+
+
+@case("aes.field.extra-missing", "SAFE-2")
+def extra_missing(site: Site) -> Trial:
+    """Method 99 promises an AES extra that is not there."""
+    return _notes(opens(_NOTES, or_refused=REFUSALS), both={"extra": b""})
+
+
+@case("aes.field.extra-short", "SAFE-2")
+def extra_short(site: Site) -> Trial:
+    """The AES extra ends before the key's strength."""
+    return _notes(opens(_NOTES, or_refused=REFUSALS), both={"extra": zip.extra(0x9901, b"\2\0A")})
+
+
+@case("aes.field.unknown-strength", "SAFE-2")
+def unknown_strength(site: Site) -> Trial:
+    """The strength is an index into a table of three."""
+    return _notes(opens(_NOTES, or_refused=REFUSALS), both={"extra": zip.extra(0x9901, b"\2\0AE\x09\x08\0")})
+
+
+@case("aes.field.unknown-version", "SAFE-2")
+def unknown_version(site: Site) -> Trial:
+    """There is no AE-3, so nothing says how it is checked."""
+    return _notes(opens(_NOTES, or_refused=REFUSALS), Aes(PASSPHRASE, version=3))
+
+
+@case("aes.content.flag-cleared", "SAFE-3")
+def flag_cleared(site: Site) -> Trial:
+    """With the encryption flag cleared, the ciphertext must not be unpacked as content."""
+    return _notes(opens(_NOTES, or_refused=REFUSALS), method=zip.STORED, both={"flags": 0})
+
+
+@case("aes.ambiguous.extras-disagree", "HARD-3")
+def extras_disagree(site: Site) -> Trial:
+    """The local AES extra names another compression method than the central one."""
+    expect = should_refuse(_NOTES, results=REFUSALS)
+    return _notes(expect, local={"extra": _AES.extra(zip.STORED)})
+
+
+@case("zipcrypto.read.plain", "READ-7")
+def weak(site: Site) -> Trial:
+    """'zip -e' and Explorer still write ZipCrypto, checked against the top byte of the CRC."""
+    return _all(_WEAK)
+
+
+@case("zipcrypto.read.descriptors", "READ-7")
+def weak_descriptors(site: Site) -> Trial:
+    """With a descriptor the CRC is not yet known, so the check byte comes from the time."""
+    return _all(_WEAK, descriptor="4sIII")
+
+
+@case("zipcrypto.passphrase.missing", "PASS-1", twin="zipcrypto.read.plain")
+def weak_missing(site: Site) -> Trial:
+    """ZipCrypto shows only in a flag, and without a passphrase must not be inflated as it is."""
+    return _all(_WEAK, refused(PASSPHRASE_REQUIRED, UNSUPPORTED), None)
+
+
+@case("zipcrypto.passphrase.wrong", "PASS-2", twin="zipcrypto.read.plain")
+def weak_wrong(site: Site) -> Trial:
+    """A wrong passphrase fails the check byte."""
+    return _all(_WEAK, refused(WRONG_PASSPHRASE, UNSUPPORTED), "not the passphrase")
+
+
+@cache
+def _lucky(entry_body: bytes) -> str:
+    check = zipcrypto(PASSPHRASE, entry_body[:12], decrypt=True)[11]
+    guesses = (f"wrong {number}" for number in count())
+    return next(guess for guess in guesses if zipcrypto(guess, entry_body[:12], decrypt=True)[11] == check)
+
+
+@case("zipcrypto.passphrase.passes-the-check", "PASS-2", twin="zipcrypto.read.plain")
+def weak_lucky(site: Site) -> Trial:
+    """One wrong passphrase in 256 passes the check byte. Only the CRC then stops noise being unpacked."""
+    entry = zip.Entry("level.json", LEVEL, zip.STORED, cipher=_WEAK)
+    return Trial(zip.archive([entry]), refused(*TAMPERED, UNSUPPORTED), passphrase=_lucky(entry.body))
+
+
+@case("zipcrypto.damage.content", "DATA-2", twin="zipcrypto.read.plain")
+def weak_content(site: Site) -> Trial:
+    """ZipCrypto has no MAC, so the CRC is all that shows damage."""
+    entry = zip.Entry(
+        "notes.txt", PAYLOAD, zip.STORED, cipher=ZipCrypto(PASSPHRASE, lambda sealed: flipped(sealed, -3))
+    )
+    return _with(entry, refused(*TAMPERED, UNSUPPORTED), _WEAK)
