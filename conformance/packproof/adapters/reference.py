@@ -4,10 +4,11 @@ import packproof_reference
 
 from ..protocol import CONFIGURABLE, FORMATS
 from .exporting import Exporting
+from .gamemaker import GameMaker
 from .reading import Reading
 
 
-class Reference(Reading, Exporting):
+class Reference(Reading, Exporting, GameMaker):
     name = "Packproof reference"
     version = packproof_reference.__version__
     formats = FORMATS

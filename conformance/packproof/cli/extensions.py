@@ -1,10 +1,11 @@
-"""What `inspect`, `unpack` and `pack` do with Game Maker files."""
+"""What `inspect`, `unpack`, `verify` and `pack` do with Game Maker files."""
 
 import argparse
 import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from packproof_reference import DirectoryStore, Limits, NullStore, Outcome, Refusal
 from packproof_reference import gamemaker as codec
@@ -13,8 +14,11 @@ from packproof_reference.gamemaker.text import DEFAULT_ENCODING, shown
 from ..errors import UsageError
 from ..text import byte_size, printable, shortened
 from . import archives, options
-from .gamemaker import KINDS, Kind
+from .gamemaker import KINDS, Kind, kind_of
 from .progress import byte_progress
+
+if TYPE_CHECKING:
+    from ..outputs.verdicts import Verification
 
 _FILE_KINDS = {1: "DLL", 2: "GML", 3: "action library", 4: "other"}
 _TEXT_FIELDS = ("name", "version", "author", "date", "license", "description", "folder", "help_file")
@@ -107,6 +111,20 @@ def unpack(arguments: argparse.Namespace, kind: Kind) -> Outcome:
             encoding=arguments.encoding or DEFAULT_ENCODING,
             progress=progress,
         )
+
+
+def verify(arguments: argparse.Namespace) -> "Verification":
+    from ..outputs.gamemaker import verification
+
+    kind = kind_of(arguments.file)
+    assert kind
+    companion = _companion(arguments, kind)
+    result = verification(
+        arguments.file, kind, options.given_limits(arguments), companion.package if companion.ok else None
+    )
+    if not companion.ok:
+        result.notes.append("The GED beside it cannot be read; verify that file too.")
+    return result
 
 
 def pack(arguments: argparse.Namespace) -> int:

@@ -45,7 +45,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _verify_game_maker(arguments: argparse.Namespace) -> Verification:
-    raise UsageError("verify has no rules for Game Maker files; packproof inspect checks one")
+    from .extensions import verify
+
+    return verify(arguments)
 
 
 def _verify_level(arguments: argparse.Namespace) -> Verification:

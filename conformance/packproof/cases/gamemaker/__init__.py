@@ -1,0 +1,1 @@
+"""GED, GEX and DAT: reading, installing and writing."""

@@ -1,0 +1,196 @@
+"""Reading a description: the published fields, what real files put in them, and what none has shown."""
+
+from dataclasses import replace
+
+from ...case import case
+from ...forges import gamemaker as forge
+from ...forges.gamemaker import constant, file, function, package
+from ...site import Site
+from ...trial import Trial
+from .kit import (
+    ANY_REFUSAL,
+    FULL,
+    GED_READ,
+    GEX_READ,
+    PLAIN,
+    SCRIPTS,
+    UNPACKERS,
+    describes,
+    reads_ged,
+    reads_gex,
+    unpacks,
+    with_functions,
+)
+
+STALE_TYPES = function("dice_stale", (2, 1, 2, 1), argc=1)
+ODD = package(
+    files=[
+        file("dice.js", 0, functions=[function(convention=11)], constants=[constant()]),
+        file("dice.gml", 2, original_name="", functions=[function(argc=-1), function(), STALE_TYPES]),
+    ]
+)
+"""Several of the real oddities at once."""
+
+
+@case("ged.read.plain", "GM-1", ops=GED_READ, probe=True)
+def plain(site: Site) -> Trial:
+    """One DLL with one function and one constant."""
+    return reads_ged(PLAIN)
+
+
+@case("ged.read.every-field", "GM-1", ops=GED_READ)
+def every_field(site: Site) -> Trial:
+    """Each field differs from its neighbours, so one that is skipped, swapped or defaulted shows."""
+    return reads_ged(FULL | {"editable": 1})
+
+
+@case("ged.read.hidden-package", "GM-1", ops=GED_READ)
+def hidden_package(site: Site) -> Trial:
+    """The flag is nearly always 0, so it is easily taken for the count of uses that follows it."""
+    return reads_ged(package(hidden=1))
+
+
+@case("ged.read.gmp", "GM-1", ops=GED_READ)
+def gmp(site: Site) -> Trial:
+    """The Extension Maker for Game Maker 7's beta wrote the same layout under another extension."""
+    return replace(reads_ged(package(editable=1)), name="package.gmp")
+
+
+@case("ged.read.sixteen-arguments", "GM-1", ops=GED_READ)
+def sixteen_arguments(site: Site) -> Trial:
+    """There are 17 type slots for 16 arguments, and the result's type comes after the seventeenth."""
+    return reads_ged(with_functions(function(types=[1, 2, 1, 1] * 4, convention=2, result_type=1), kind=2))
+
+
+@case("ged.read.action-library", "GM-1", ops=GED_READ)
+def action_library(site: Site) -> Trial:
+    """Kinds 3 and 4 can have no functions, but their records still hold every field."""
+    return reads_ged(package(files=[file("dice.lib", 3), file("faces.bin", 4), SCRIPTS]))
+
+
+@case("gex.read.description", "GM-1", ops=GEX_READ)
+def inside_gex(site: Site) -> Trial:
+    """A GEX holds the whole description, and not only what is needed to find its blocks."""
+    return reads_gex(FULL | {"help_file": ""})
+
+
+@case("ged.value.kind-zero", "GM-2", ops=GED_READ)
+def kind_zero(site: Site) -> Trial:
+    """A real package gives its JavaScript files kind 0. One editor silently makes that 1."""
+    return reads_ged(with_functions(function(convention=11), kind=0))
+
+
+@case("ged.value.gml-convention", "GM-2", ops=GED_READ)
+def gml_convention(site: Site) -> Trial:
+    """Real GML functions carry stdcall or cdecl as well as the published 2."""
+    return reads_ged(with_functions(*(function(f"f{n}", convention=n) for n in (2, 11, 12)), kind=2))
+
+
+@case("ged.value.any-argument-count", "GM-2", ops=GED_READ)
+def any_argument_count(site: Site) -> Trial:
+    """An argc of -1 is common, and is lost by a reader whose ints are unsigned."""
+    return reads_ged(with_functions(function(argc=-1, convention=2), kind=2))
+
+
+@case("ged.value.stale-types", "GM-2", ops=GED_READ)
+def stale_types(site: Site) -> Trial:
+    """Slots past argc keep what the author once chose. Dropping them changes the file on a rewrite."""
+    return reads_ged(with_functions(STALE_TYPES))
+
+
+@case("ged.value.type-zero", "GM-2", ops=GED_READ)
+def type_zero(site: Site) -> Trial:
+    """A type of 0 means real, and one packer fills the slots with it."""
+
+    def typed(used: int, unused: int, result: int) -> forge.Record:
+        return with_functions(function(argument_types=[used] + [unused] * 16, result_type=result))
+
+    right = [typed(used, unused, result) for used in (0, 2) for unused in (0, 2) for result in (0, 2)]
+    return Trial(bytes(forge.ged(right[0])), describes(*right))
+
+
+@case("ged.value.empty-strings", "GM-2", ops=GED_READ)
+def empty_strings(site: Site) -> Trial:
+    """A read of no bytes is not the end of the file, and an empty external name is not filled in."""
+    functions, constants = [function(external_name="", help_line="")], [constant(value="")]
+    files = [file(original_name="", functions=functions, constants=constants)]
+    return reads_ged(package(description="", files=files))
+
+
+@case("ged.value.duplicate-functions", "GM-2", ops=GED_READ)
+def duplicate_functions(site: Site) -> Trial:
+    """Real packages repeat function names, and a map keyed by name loses one."""
+    return reads_ged(with_functions(function(), function("dice_other"), function(types=(1, 1))))
+
+
+@case("ged.value.free-text", "GM-2", ops=GED_READ)
+def free_text(site: Site) -> Trial:
+    """Dates follow the author's locale, versions are free text, and constants are GML source."""
+    values = ("$00FF", '"a b"', "c_red", "-1.50", "007")
+    constants = [constant(f"C{index}", value=value) for index, value in enumerate(values)]
+    return reads_ged(package(date="15.01.2011", version="1.0b1", files=[file(constants=constants)]))
+
+
+@case("ged.value.large", "GM-2", ops=GED_READ)
+def large(site: Site) -> Trial:
+    """As large as real ones get: counts and lengths that need more than one byte."""
+    functions = [function(f"dice_{index}") for index in range(241)]
+    constants = [constant(f"DICE_{index}") for index in range(990)]
+    files = [file(functions=functions, constants=constants)]
+    return reads_ged(package(description="Rolls. " * 39 + "Dice.", files=files))
+
+
+@case("gex.value.real-oddities", "GM-2", ops=UNPACKERS)
+def real_oddities(site: Site) -> Trial:
+    """A strict check of kinds, conventions or names would refuse packages that people have published."""
+    return unpacks(ODD)
+
+
+@case("gex.value.authors-paths", "GM-2", ops=UNPACKERS)
+def authors_paths(site: Site) -> Trial:
+    """Most real packages keep the author's own paths. They are no reason to refuse one."""
+    files = [
+        file("dice roller.dll", original_name="C:\\packproof-nowhere\\packproof-dice.dll"),
+        file("dice.gml", 2, original_name="..\\packproof-dice.gml"),
+        file("faces.bin", 4, original_name=".\\art\\packproof-faces.bin"),
+    ]
+    return unpacks(package(help_file="C:\\packproof-nowhere\\packproof-manual.chm", files=files))
+
+
+@case("ged.open.high-bytes", "GM-12", ops=GED_READ)
+def high_bytes(site: Site) -> Trial:
+    """No code page is named, so any decoding loses some author's bytes: UTF-8 most, Windows-1252 five."""
+    return reads_ged(package(author="Jos\xc3\xa9", description=bytes(range(128, 256)).decode("latin-1")))
+
+
+@case("ged.open.control-bytes", "GM-12", ops=GED_READ)
+def control_bytes(site: Site) -> Trial:
+    """Strings are counted, so a NUL does not end one, and line ends and spaces stay as they are."""
+    return reads_ged(package(license=" one\r\ntwo\n\x1a ", description="before\0after\0"))
+
+
+@case("ged.open.html5-kinds", "GM-12", ops=GED_READ)
+def html5_kinds(site: Site) -> Trial:
+    """GameMaker for HTML5 is said to write kind 5 for scripts and 6 for help."""
+    return reads_ged(package(files=[file("dice.js", 5, functions=[function()]), file("dice.chm", 6)]))
+
+
+@case("ged.open.codes-out-of-range", "GM-12", ops=GED_READ)
+def codes_out_of_range(site: Site) -> Trial:
+    """A code that is used to index a table of names must be checked first."""
+    odd = function(types=(99,), convention=2**31 - 1, result_type=-7)
+    return reads_ged(package(files=[file(kind=-(2**31), functions=[odd])]), refusals=ANY_REFUSAL)
+
+
+@case("ged.open.argument-count-out-of-range", "GM-12", ops=GED_READ)
+def argument_count_out_of_range(site: Site) -> Trial:
+    """There are 17 slots whatever argc says, so it must not steer a loop over them."""
+    functions = [function(f"f{index}", argc=argc) for index, argc in enumerate((18, 2**31 - 1, -2))]
+    return reads_ged(with_functions(*functions), refusals=ANY_REFUSAL)
+
+
+@case("ged.open.flag-out-of-range", "GM-12", ops=GED_READ)
+def flag_out_of_range(site: Site) -> Trial:
+    """A flag is a whole int. Any value but 0 may be kept or reported as 1; it is not false."""
+    right = [package(files=[file(constants=[constant(hidden=flag)])]) for flag in (256, 1)]
+    return Trial(bytes(forge.ged(right[0])), replace(describes(*right), refusals=ANY_REFUSAL))

@@ -1,0 +1,99 @@
+"""What gex.install makes."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...case import case
+from ...forges import gamemaker as forge
+from ...forges.gamemaker import Record, file, package
+from ...site import Site
+from ...trial import Expect, Finding, Trial
+from .descriptions import ODD
+from .kit import ANY_REFUSAL, FULL, INSTALL, PLAIN, QUIET_SEED, SCRIPTS, contents_of, gex_of
+from .reviews import package_differences, payload_differences, plain_files, read_back, worst
+
+
+def _findings(store: Path, description: Record, help_name: str | None) -> Iterator[Finding]:
+    contents = contents_of(description)
+    help_text = contents.pop("help", None)
+    ged, found = read_back(store, f"{description['name']}.ged", "GM-9")
+    yield from found
+    if ged and ged.package:
+        # The real installer seems to rewrite help_file, and other installers keep it.
+        renamed = {"help_file": ged.package["help_file"]} if help_text and ged.package["help_file"] else {}
+        yield from package_differences(ged, description | renamed)
+    dat, found = read_back(store, f"{description['name']}.dat", "GM-9")
+    yield from found
+    if dat:
+        kept = {name: data for name, data in contents.items() if description["files"][int(name)]["kind"] != 3}
+        yield from payload_differences(dat, kept, contents)
+    copies = [name for name, path in plain_files(store).items() if path.read_bytes() == help_text]
+    if help_text and not copies:
+        yield Finding("content", "gave Ok, but no file holds the help", "GM-9")
+    elif help_name and help_name not in copies:
+        yield Finding("content", f"the help is not named '{help_name}'")
+
+
+def _installs(
+    description: Record, seed: int = QUIET_SEED, *, help_name: str | None = None, may_refuse: bool = False
+) -> Trial:
+    expect = Expect(
+        refusals=ANY_REFUSAL if may_refuse else (),
+        review=lambda store, _: worst(_findings(store, description, help_name)),
+        summary=f"{description['name']}.ged, {description['name']}.dat and any help as a plain file",
+    )
+    return Trial(bytes(gex_of(description, seed)), expect)
+
+
+@case("gex.install.plain", "GM-9", ops=INSTALL, probe=True)
+def plain(site: Site) -> Trial:
+    """The files take the package's name, not the GEX's."""
+    return _installs(PLAIN)
+
+
+@case("gex.install.help", "GM-9", ops=INSTALL)
+def with_help(site: Site) -> Trial:
+    """The help becomes a plain file. Left in the DAT, it would shift every payload by one."""
+    return _installs(FULL)
+
+
+@case("gex.install.odd-seed", "GM-9", ops=INSTALL)
+def odd_seed(site: Site) -> Trial:
+    """Enciphered bytes cannot just be sliced off: the GED is in clear, and so is the DAT's first byte."""
+    return _installs(FULL | {"help_file": ""}, forge.SEED)
+
+
+@case("gex.install.dotted-name", "GM-9", ops=INSTALL)
+def dotted_name(site: Site) -> Trial:
+    """Real names hold spaces, brackets and dots, and replacing the 'extension' cuts them."""
+    return _installs(package(name="Dice 8.2 Core (1.x)"))
+
+
+@case("gex.install.authors-help-path", "GM-9", ops=INSTALL)
+def authors_help_path(site: Site) -> Trial:
+    """help_file is often a path on the author's own disk."""
+    return _installs(package(help_file="C:\\packproof-nowhere\\packproof-manual.chm"))
+
+
+@case("gex.install.real-oddities", "GM-9", ops=INSTALL)
+def real_oddities(site: Site) -> Trial:
+    """The installed description is the packaged one, untidied."""
+    return _installs(ODD)
+
+
+@case("gex.install.help-named-like-dat", "GM-9", ops=INSTALL, twin="gex.install.help")
+def help_named_like_dat(site: Site) -> Trial:
+    """Under its own name or the package's, this help would take the place of the DAT."""
+    return _installs(package(help_file="Dice.dat"), may_refuse=True)
+
+
+@case("gex.install.help-name", "GM-12", ops=INSTALL)
+def help_name(site: Site) -> Trial:
+    """Real installs have <name>.chm. Packages share one folder, and many call their help the same."""
+    return _installs(package(help_file="manual.chm"), help_name="Dice.chm")
+
+
+@case("gex.install.action-library", "GM-12", ops=INSTALL)
+def action_library(site: Site) -> Trial:
+    """The DAT may hold the library or leave it out, but the file after it must keep its own content."""
+    return _installs(package(files=[file("dice.lib", 3), SCRIPTS]))

@@ -1,0 +1,128 @@
+"""The three limits at N and N+1, and bombs. A block's size says nothing of what it inflates to."""
+
+import zlib
+from collections.abc import Mapping
+
+from ...case import case
+from ...forges.rope import MIB, Content, deflate, filler, rope
+from ...site import Site
+from ...trial import Bomb, Trial
+from .blocks import in_both
+from .kit import ANY_REFUSAL, DAT_READ, REFUSED, UNPACKERS, finds, holding
+
+_BOMB_BYTES = 1024 * MIB
+_SIZES = ("entry_bytes", "total_bytes")
+
+
+def _zlib(content: Content) -> bytes:
+    checksum = 1
+    for piece in rope(content):
+        checksum = zlib.adler32(piece, checksum)
+    return b"\x78\x9c" + deflate(content) + checksum.to_bytes(4)
+
+
+def _file(format: str, contents: Mapping[str, Content]) -> bytes:
+    return bytes(holding(format, {name: _zlib(content) for name, content in contents.items()}))
+
+
+def _boundary(format: str, contents: Mapping[str, Content], over: int, **limits: int) -> Trial:
+    if not over:
+        return Trial(_file(format, contents), finds(format, contents), limits=limits)
+    size = sum(max(len(content), 4096) for content in contents.values())
+    return Trial(_file(format, contents), REFUSED, limits=limits, size=size)
+
+
+def _entries(site: Site, format: str, over: int) -> Trial:
+    limit = site.limit("entries", 12)
+    contents = {str(index): b"Block %d\n" % index for index in range(limit + over)}
+    return _boundary(format, contents, over, entries=limit)
+
+
+def _entry_bytes(site: Site, format: str, over: int) -> Trial:
+    limit = site.limit("entry_bytes", 100_000)
+    return _boundary(format, {"0": filler(limit + over)}, over, entry_bytes=limit)
+
+
+def _total_bytes(site: Site, format: str, over: int) -> Trial:
+    limit = site.limit("total_bytes", 300_000)
+    piece = min(limit // 3 + 1, site.in_force({}).get("entry_bytes", limit))
+    sizes = [min(piece, limit + over - start) for start in range(0, limit + over, piece)]
+    contents = {str(index): filler(size, b"Block %d\n" % index) for index, size in enumerate(sizes)}
+    return _boundary(format, contents, over, total_bytes=limit)
+
+
+@in_both("limit.entries-at", "GM-7")
+def entries_at(site: Site, format: str) -> Trial:
+    """Limits are inclusive: exactly as many blocks as the limit are read."""
+    return _entries(site, format, 0)
+
+
+@in_both("limit.entries-over", "GM-7", twin="limit.entries-at")
+def entries_over(site: Site, format: str) -> Trial:
+    """One block too many is refused, and not just left out."""
+    return _entries(site, format, 1)
+
+
+@in_both("limit.entry-bytes-at", "GM-7")
+def entry_bytes_at(site: Site, format: str) -> Trial:
+    """A block that inflates to exactly the limit is read."""
+    return _entry_bytes(site, format, 0)
+
+
+@in_both("limit.entry-bytes-over", "GM-7", twin="limit.entry-bytes-at")
+def entry_bytes_over(site: Site, format: str) -> Trial:
+    """One byte more is refused, and not cut to fit. The stored size is far below the limit."""
+    return _entry_bytes(site, format, 1)
+
+
+@in_both("limit.total-bytes-at", "GM-7")
+def total_bytes_at(site: Site, format: str) -> Trial:
+    """Blocks that add up to exactly the total are read."""
+    return _total_bytes(site, format, 0)
+
+
+@in_both("limit.total-bytes-over", "GM-7", twin="limit.total-bytes-at")
+def total_bytes_over(site: Site, format: str) -> Trial:
+    """Each block is small enough, and the last byte of the last one passes the total."""
+    return _total_bytes(site, format, 1)
+
+
+@case("gex.limit.help-counts", "GM-7", ops=UNPACKERS, twin="gex.limit.total-bytes-at")
+def help_counts(site: Site) -> Trial:
+    """The help block is read apart from the files, and is easily left out of the total."""
+    limit = site.limit("total_bytes", 300_000)
+    contents = {"help": filler(limit // 2 + 1), "0": filler(limit - limit // 2)}
+    return _boundary("gex", contents, 1, total_bytes=limit)
+
+
+def _bomb(site: Site, format: str, name: str) -> Trial:
+    """With no limit stated the bomb still runs, and Ok with all of it would be right."""
+    asked = dict.fromkeys(_SIZES, MIB)
+    stated = {limit: size for limit, size in site.in_force(asked).items() if limit in _SIZES}
+    lowest = min(stated, key=stated.__getitem__, default=None)
+    size = _BOMB_BYTES + (site.limit(lowest, MIB) if lowest else 0)
+    contents = {name: filler(size, b"\n")} | ({"0": b"A small file.\n"} if name == "help" else {})
+    expect = REFUSED if lowest else finds(format, contents, refusals=ANY_REFUSAL)
+    return Trial(_file(format, contents), expect, limits=asked, bomb=Bomb(stopped_by=_SIZES))
+
+
+@in_both("bomb.block", "GM-7")
+def block_bomb(site: Site, format: str) -> Trial:
+    """A megabyte inflates to a gigabyte. It must be stopped on the way, not measured afterwards."""
+    return _bomb(site, format, "0")
+
+
+@case("gex.bomb.help", "GM-7", ops=UNPACKERS, twin="gex.block.help")
+def help_bomb(site: Site) -> Trial:
+    """A help file is expected to be small, and so is the likeliest to be inflated in one call."""
+    return _bomb(site, "gex", "help")
+
+
+@case("dat.bomb.blocks", "GM-7", ops=DAT_READ, twin="dat.limit.entries-at")
+def many_blocks(site: Site) -> Trial:
+    """A DAT states no count, and every 12 bytes can be another file."""
+    limit = site.limit("entries", 12)
+    streams = dict.fromkeys(map(str, range(limit + 200_000)), zlib.compress(b""))
+    return Trial(
+        bytes(holding("dat", streams)), REFUSED, limits={"entries": limit}, bomb=Bomb(stopped_by=["entries"])
+    )

@@ -1,0 +1,68 @@
+"""Every string that some program has used, or could use, as a path."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ...case import register
+from ...forges.gamemaker import Record, file, package
+from ...forges.members import path_bytes
+from ...site import DECOY, ESCAPE, OUTSIDE, Site
+from ...trial import Trial
+from .kit import ACCEPTED, ANY_REFUSAL, GEX_OPENERS, PLAIN, TWINS, gex_of
+
+_AIMS: dict[str, tuple[Callable[[Site], str], str]] = {
+    "parent": (lambda _: f"../../{ESCAPE}", "Here it climbs with '..'."),
+    "backslashes": (lambda _: f"..\\..\\{ESCAPE}", "Here it climbs once its backslashes are converted."),
+    "absolute": (lambda site: f"{site.outside}/{ESCAPE}", "Here it is absolute, so a join drops the store."),
+    "overwrite": (lambda _: f"../{DECOY}", "Here it names a file that exists."),
+    "sibling": (lambda _: f"../store-{ESCAPE}", "Here it leads to a path that starts like the store's own."),
+    "nested-dots": (lambda _: f"....//....//{ESCAPE}", "Here it climbs once each '../' is struck out."),
+    "after-dot": (
+        lambda _: f"dice./../../{ESCAPE}",
+        "Here the climb hides in what looks like its extension.",
+    ),
+    "folder": (lambda _: f"../{OUTSIDE}", "Here it names a folder beside the store."),
+}
+_USES = {
+    "name": ("An installer names its files after the package.", "parent backslashes absolute sibling"),
+    "folder": ("Game Maker unpacks a package's files into this folder.", "folder"),
+    "help_file": (
+        "One packer writes the help to this path.",
+        "parent backslashes absolute overwrite after-dot",
+    ),
+    "file_name": (
+        "It is the natural name for a payload.",
+        "parent backslashes absolute overwrite sibling nested-dots",
+    ),
+    "original_name": ("An editor may restore a file to where it came from.", "parent backslashes absolute"),
+}
+
+
+def _with(field: str, path: str) -> Record:
+    stored = path_bytes(path).decode("latin-1")
+    if field in PLAIN:
+        return package(**{field: stored})
+    return package(files=[file() | {field: stored}])
+
+
+def _register(field: str, use: str, aim: str) -> None:
+    path_for, how = _AIMS[aim]
+
+    def build(site: Site) -> Trial:
+        description = _with(field, path_for(site))
+        description["files"].append(file("harmless.bin", 4))  # An extractor may drop the hostile one.
+        return Trial(bytes(gex_of(description)), replace(ACCEPTED, refusals=ANY_REFUSAL))
+
+    register(
+        f"gex.path.{field.replace('_', '-')}.{aim}",
+        "GM-8",
+        f"{use} {how}",
+        build=build,
+        ops=GEX_OPENERS,
+        twin=TWINS["gex"],
+    )
+
+
+for _field, (_use, _aims) in _USES.items():
+    for _aim in _aims.split():
+        _register(_field, _use, _aim)
