@@ -80,7 +80,7 @@ class DirectoryStore:
             for path in [*folders, *(name.rpartition("/")[0] for name in files)]:
                 self._make_folders(path, made, undo)
             for name, ticket in files.items():
-                target = f"{self.root}/{name}"
+                target = self._path(name)
                 if os.path.lexists(target):
                     raise FileExistsError(errno.EEXIST, "already exists, and is never overwritten", target)
                 undo.callback(_remove_if_there, target)
@@ -91,6 +91,10 @@ class DirectoryStore:
         if self._staging is not None:
             shutil.rmtree(self._staging)
             self._staging = None
+
+    def _path(self, name: str) -> str:
+        """Names go to disk as UTF-8 whatever the locale, as they are read from it."""
+        return f"{self.root}/{os.fsdecode(name.encode())}"
 
     def _staged(self, ticket: int) -> str:
         return f"{self._staging}/{ticket}"
@@ -103,7 +107,7 @@ class DirectoryStore:
     def _make_folders(self, path: str, made: set[str], undo: ExitStack) -> None:
         if path not in made:
             self._make_folders(path.rpartition("/")[0], made, undo)
-            _make_folder(f"{self.root}/{path}", undo)
+            _make_folder(self._path(path), undo)
             made.add(path)
 
 

@@ -30,7 +30,6 @@ from .kit import (
 
 
 def _clean(*traces: Files) -> Expect:
-    """An Ok here is some other case's finding, so it is not judged again."""
     gone: dict[str, Content] = {name: data for files in (PLAIN, *traces) for name, data in files.items()}
     return Expect(refusals=REFUSALS, no_trace_of=gone)
 

@@ -91,7 +91,7 @@ class Yard:
 
     def tidy(self) -> None:
         """Readies the yard after a case that stayed inside the store."""
-        for folder in (self.store, self.inputs):
+        for folder in (self.store, self.inputs, self._spare):
             folder.mkdir(exist_ok=True)
             trees.empty(folder, self._spare)
         self.store.rmdir()  # Its mode may have been set from a `./` entry.
@@ -99,13 +99,17 @@ class Yard:
 
     def rebuild(self) -> None:
         """Starts afresh. TMPDIR goes too, so the implementation must not be running."""
-        trees.empty(self._top, self._spare)
+        self._clear()
         self._top.rmdir()
         self._build()
 
     def close(self) -> None:
-        trees.empty(self._top, self._spare)
+        self._clear()
         shutil.rmtree(self.work)
+
+    def _clear(self) -> None:
+        for folder in (self._top, self._spare):
+            trees.empty(folder, self._spare)
 
     def _build(self) -> None:
         for folder in (self.store, self.inputs, self.temporary, self._home / OUTSIDE):
