@@ -1,6 +1,5 @@
 """inspect, unpack, pack and install on Game Maker files."""
 
-import argparse
 import json
 import zipfile
 import zlib
@@ -26,7 +25,7 @@ def run(*words):
 
 
 def pack(source, output):
-    return gamemaker.pack(argparse.Namespace(source=source, output=output, encoding=None))
+    return run("pack", source, "-o", output)
 
 
 def save_gex(path, package=PACKAGE):
@@ -94,6 +93,11 @@ def test_a_mistake_is_named_and_nothing_is_written(folder, tmp_path, capsys, old
     assert pack(folder, tmp_path / "out.gex") == 1
     assert said in capsys.readouterr().err
     assert sorted(path.name for path in tmp_path.iterdir()) == ["folder", "in.gex"]
+
+
+def test_packing_a_packed_file_says_what_to_do(tmp_path, capsys):
+    assert run("pack", save_gex(tmp_path / "in.gex"), "-o", tmp_path / "out.ged") == 2
+    assert "`packproof unpack` it" in capsys.readouterr().err
 
 
 def test_a_link_out_of_the_folder_is_not_packed(folder, tmp_path):

@@ -132,6 +132,8 @@ def pack(arguments: argparse.Namespace) -> int:
     description = source / codec.DESCRIPTION_NAME if source.is_dir() else source
     if source.is_dir() and not description.is_file():
         raise UsageError(f"{source} has no {codec.DESCRIPTION_NAME}; `packproof unpack` makes such a folder")
+    if kind_of(source):
+        raise UsageError(f"{source} is a Game Maker file; `packproof unpack` it, and pack that folder")
     kind = KINDS["." + output.name.lower().rpartition(".")[2]]
     limits = options.given_limits(arguments) if hasattr(arguments, "max_entries") else Limits()
     try:

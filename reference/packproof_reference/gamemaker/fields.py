@@ -9,7 +9,7 @@ from ..streams import Reader
 
 STRING_BYTES: Final = MIB
 DESCRIPTION_BYTES: Final = 4 * MIB
-RECORDS: Final = 32_768
+RECORDS: Final = 8192
 """Uses, files, functions and constants together."""
 
 INT_RANGE: Final = range(-(2**31), 2**31)
