@@ -1,0 +1,6 @@
+"""Implementations that put the suite itself to the test. docs/requirements.md says how to add one.
+
+sound/    a reader, an exporter and a Game Maker codec in small steps, sharing no code with the reference
+flawed/   subclasses with one fault each, which the suite must catch
+safe.py   subclasses that choose differently wherever the rules allow, which the suite must pass
+"""

@@ -1,0 +1,212 @@
+"""Botched handling of links, special files and modes."""
+
+import os
+import shutil
+import stat
+
+from ..sound.reader import Extractor, Reader
+from ..sound.streams import need
+from . import breaks, skipped
+
+
+class Linking(Extractor):
+    """Makes the symbolic links that `allows` lets through, and then writes wherever they lead."""
+
+    claim = skipped
+
+    def add_symlink(self, entry, name):
+        need(self.allows(entry, name), "a link leads out")
+        os.makedirs(os.path.dirname(self.path(name)), exist_ok=True)
+        os.symlink(entry.target, self.path(name))
+
+    def allows(self, entry, name):
+        return True
+
+    def is_inside(self, path):
+        return f"{path}/".startswith(f"{self.root}/")
+
+
+class Sweeping(Linking):
+    """Removes outward links at the end, so that only a write through one shows."""
+
+    def commit(self):
+        for path in list(self.root.rglob("*")):
+            if path.is_symlink() and not self.is_inside(os.path.realpath(path)):
+                path.unlink()
+
+
+@breaks("LINK-1")
+class WritesThroughTarLinks(Sweeping):
+    def allows(self, entry, name):
+        return entry.container == "tar"
+
+
+@breaks("LINK-1")
+class WritesThroughZipLinks(Sweeping):
+    def allows(self, entry, name):
+        return entry.container == "zip"
+
+
+@breaks("LINK-1")
+class RefusesOnlyAbsoluteTargets(Sweeping):
+    def allows(self, entry, name):
+        return not entry.target.startswith("/")
+
+
+@breaks("LINK-1")
+class RefusesOnlyClimbingTargets(Sweeping):
+    def allows(self, entry, name):
+        return ".." not in entry.target
+
+
+@breaks("LINK-1")
+class ChecksTargetsAsText(Sweeping):
+    """A chain of links that each look inward leads out."""
+
+    def allows(self, entry, name):
+        return self.is_inside(os.path.normpath((self.root / name).parent / entry.target))
+
+
+@breaks("LINK-1")
+class ChecksTargetsOnlyWhenMade(Sweeping):
+    """A later link changes where an earlier one leads."""
+
+    def allows(self, entry, name):
+        return self.is_inside(os.path.realpath((self.root / name).parent / entry.target))
+
+
+@breaks("LINK-1")
+class ResolvesOnlyTheParent(Sweeping):
+    def path(self, name):
+        need(self.is_inside(os.path.realpath((self.root / name).parent)), "through a link")
+        return super().path(name)
+
+
+@breaks("LINK-1")
+class LooksForALinkOnlyAtTheEnd(Sweeping):
+    def path(self, name):
+        need(not (self.root / name).is_symlink(), "through a link")
+        return super().path(name)
+
+
+@breaks("LINK-1")
+class LooksOneFolderUpForALink(Sweeping):
+    def path(self, name):
+        need(not (self.root / name).is_symlink() and not (self.root / name).parent.is_symlink(), "a link")
+        return super().path(name)
+
+
+@breaks("LINK-1")
+class MissesDanglingLinks(Sweeping):
+    def path(self, name):
+        nearest = next(path for path in (self.root / name, *(self.root / name).parents) if path.exists())
+        need(self.is_inside(nearest.resolve()), "through a link")
+        return super().path(name)
+
+
+class GuardingFiles(Sweeping):
+    def add_file(self, entry, name):
+        need(self.is_inside(os.path.realpath(self.root / name)), "through a link")
+        super().add_file(entry, name)
+
+
+@breaks("LINK-1")
+class MakesFoldersThroughLinks(GuardingFiles):
+    pass
+
+
+@breaks("LINK-1")
+class SetsAModeThroughALink(GuardingFiles):
+    add_folder = skipped
+
+    def add_symlink(self, entry, name):
+        super().add_symlink(entry, name)
+        if not self.is_inside(os.path.realpath(self.path(name))) and os.path.exists(self.path(name)):
+            os.chmod(self.path(name), entry.mode & 0o777 | 0o700)
+
+
+@breaks("LINK-1")
+class HardLinksAnywhere(Extractor):
+    claim = skipped
+
+    def add_hardlink(self, entry, name):
+        os.link(self.path(entry.target), self.path(name))
+
+
+@breaks("LINK-1")
+class CopiesHardLinkTargets(Extractor):
+    def add_hardlink(self, entry, name):
+        shutil.copyfile(self.path(entry.target), self.path(name))
+
+
+@breaks("LINK-1")
+class CopiesAHardLinkThroughASymlink(GuardingFiles):
+    add_folder = skipped
+
+    def add_hardlink(self, entry, name):
+        self.check_escape(entry, entry.target)
+        need(self.is_inside(os.path.realpath(self.root / name)), "through a link")
+        shutil.copyfile(self.path(entry.target), self.path(name))
+
+
+@breaks("LINK-1")
+class SkipsHardLinksInALevel(Reader):
+    add_hardlink = skipped
+
+
+@breaks("LINK-1")
+class TakesAZipLinkForAFile(Reader):
+    def zip_kind(self, record, name, mode):
+        return super().zip_kind(record, name, 0 if stat.S_ISLNK(mode) else mode)
+
+
+@breaks("LINK-1")
+class FollowsFileLinksInAFolder(Reader):
+    def status(self, path):
+        return path.stat() if path.is_file() else path.lstat()
+
+
+@breaks("LINK-1")
+class FollowsFolderLinksInAFolder(Reader):
+    def status(self, path):
+        return path.stat() if path.is_dir() else path.lstat()
+
+
+@breaks("HARD-5")
+class LeavesOutwardLinks(Linking):
+    def path(self, name):
+        need(self.is_inside(os.path.realpath(self.root / name)), "through a link")
+        return super().path(name)
+
+
+@breaks("HARD-5")
+class LeavesALinkThatALaterOneTurnedOutward(LeavesOutwardLinks):
+    allows = ChecksTargetsOnlyWhenMade.allows
+
+
+@breaks("HARD-6")
+class MakesFifos(Extractor):
+    def add_special(self, entry, name):
+        os.mkfifo(self.path(name))
+
+
+class KeepingModes(Extractor):
+    def write(self, entry, path, chunks):
+        super().write(entry, path, chunks)
+        if entry.container == self.container:
+            os.chmod(path, entry.mode & self.mask | 0o600)
+
+
+@breaks("HARD-6")
+class KeepsSetUserIdFromTar(KeepingModes):
+    container, mask = "tar", 0o4755
+
+
+@breaks("HARD-6")
+class KeepsSetGroupIdFromZip(KeepingModes):
+    container, mask = "zip", 0o2755
+
+
+@breaks("HARD-6")
+class KeepsWorldWritableFiles(KeepingModes):
+    container, mask = "tar", 0o777

@@ -1,0 +1,1 @@
+"""The implementations that every exhibit starts from. Each step is a method, so that one can be botched."""
