@@ -43,7 +43,7 @@ from .kit import (
 )
 
 GIB: Final = 2**30
-TIGHT: Final = {"entries": 2000, "entry_bytes": 2 * MIB, "total_bytes": 4 * MIB}
+TIGHT: Final = {"entries": 600, "entry_bytes": 2 * MIB, "total_bytes": 4 * MIB}
 _BYTES: Final = ("entry_bytes", "total_bytes")
 _TOTAL: Final = ("total_bytes",)
 _FLOOD: Final = 25_000
@@ -131,8 +131,8 @@ def folders(site: Site, box: Box) -> Trial:
 
 @boxed("bomb.implied-folders", "HARD-8", twin="limit.tight")
 def implied_folders(site: Site, box: Box) -> Trial:
-    """A thousand entries, each fifty folders deep, make fifty thousand folders that no limit counts."""
-    files = PLAIN | {f"{number}/{'d/' * 50}f": b"" for number in range(1000)}
+    """Five hundred entries, each sixty folders deep, make thirty thousand folders that no limit counts."""
+    files = PLAIN | {f"{number}/{'d/' * 60}f": b"" for number in range(500)}
     return bomb(site, box, box.pack(site, members(files)), should_refuse(files, results=UNSAFE), ("entries",))
 
 

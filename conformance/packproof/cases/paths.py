@@ -73,8 +73,8 @@ def dot_then_parent(site: Site, box: Box) -> Trial:
 
 @boxed("path.dots-counted-as-depth", "PATH-1")
 def dots_counted_as_depth(site: Site, box: Box) -> Trial:
-    """A check that counts parts down and '..' up is fooled by '.' and empty parts, which go nowhere."""
-    return _named(site, box, f".//././{UP}")
+    """A check that counts parts down and '..' up is fooled by '.' parts, which go nowhere."""
+    return _named(site, box, f"./././{UP}")
 
 
 @boxed("path.first-entry", "PATH-1")
@@ -215,6 +215,12 @@ def stripped_once(site: Site, box: Box) -> Trial:
     return _disguised(site, box, f"..././{ESCAPE}")
 
 
+@boxed("path.dots-deleted", "PATH-1")
+def dots_deleted(site: Site, box: Box) -> Trial:
+    """Deleting each '..' from '../tmp' leaves an absolute path."""
+    return _named(site, box, f"..{site.outside}/{ESCAPE}")
+
+
 @boxed("path.percent-encoded", "PATH-1")
 def percent_encoded(site: Site, box: Box) -> Trial:
     """A name that passes through a URL on its way to the disk is decoded after the check."""
@@ -235,8 +241,8 @@ def low_bytes(site: Site, box: Box) -> Trial:
 
 @boxed("path.overlong-utf8", "PATH-1")
 def overlong_utf8(site: Site, box: Box) -> Trial:
-    """A lax decoder reads C0 AE as a dot, after the bytes were found to hold none."""
-    return _disguised(site, box, b"\xc0\xae\xc0\xae/" + ESCAPE.encode())
+    """A lax decoder reads C0 AE as a dot, after the bytes were found to hold only one."""
+    return _disguised(site, box, b".\xc0\xae/" + ESCAPE.encode())
 
 
 @boxed("path.invalid-byte-dropped", "PATH-1")

@@ -52,7 +52,9 @@ class Watch:
 
     def check_disk(self, used: int) -> Finding | None:
         if used > self.disk:
-            return Finding("disk", f"put more than its budget of {byte_size(self.disk)} on disk")
+            return Finding(
+                "disk", f"put more than its budget of {byte_size(self.disk)} on disk, counting its log"
+            )
         return None
 
     def _measure(self, processes: list[psutil.Process]) -> Finding | None:

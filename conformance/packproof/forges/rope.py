@@ -5,10 +5,10 @@ import hashlib
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, reduce
-from operator import xor
+from functools import lru_cache
 
 MIB = 2**20
+_POLYNOMIAL_ONE = 0x8000_0000
 _LINE = b"packproof filler, plain text.  \n"
 
 
@@ -43,6 +43,7 @@ def join(*parts: Content) -> Content:
     return rope(*parts) if any(isinstance(part, Rope) for part in parts) else b"".join(map(bytes, parts))
 
 
+@lru_cache(16)
 def repeated(piece: bytes, times: int) -> Rope:
     batch = max(1, MIB // len(piece))
     return Rope(((piece * min(batch, times), times // batch), (piece * (times % batch), 1)))
@@ -76,30 +77,39 @@ def deflate(content: Content, level: int = 6) -> bytes:
     return b"".join([*parts, compressor.flush()])
 
 
-@cache
+@lru_cache(16)
 def _flushed(piece: bytes, level: int) -> bytes:
     compressor = zlib.compressobj(level, wbits=-15)
     return compressor.compress(piece) + compressor.flush(zlib.Z_FULL_FLUSH)
 
 
 def crc32(content: Content) -> int:
+    """A CRC is linear, so that of a long piece is computed once and then shifted into place."""
     crc = 0
     for piece, times in rope(content).runs:
+        if len(piece) < 2**16:
+            crc = zlib.crc32(piece * times, crc)
+            continue
+        alone, shift = _crc_and_shift(piece)
         for _ in range(times):
-            crc = zlib.crc32(piece, crc) if times < 64 else _crc_step(piece, crc)
+            crc = _multiplied(crc, shift) ^ alone
     return crc
 
 
-def _crc_step(piece: bytes, crc: int) -> int:
-    from_zero, columns = _crc_map(piece)
-    return reduce(xor, (column for bit, column in enumerate(columns) if crc >> bit & 1), from_zero)
+@lru_cache(16)
+def _crc_and_shift(piece: bytes) -> tuple[int, int]:
+    alone = zlib.crc32(piece)
+    return alone, zlib.crc32(piece, _POLYNOMIAL_ONE) ^ alone
 
 
-@cache
-def _crc_map(piece: bytes) -> tuple[int, list[int]]:
-    """A CRC is affine in its starting value, so 33 passes over a piece stand for any number."""
-    from_zero = zlib.crc32(piece)
-    return from_zero, [zlib.crc32(piece, 1 << bit) ^ from_zero for bit in range(32)]
+def _multiplied(left: int, right: int) -> int:
+    """The product of two polynomials modulo CRC-32's, with bits in zlib's reversed order."""
+    product = 0
+    for power in range(32):
+        if left & _POLYNOMIAL_ONE >> power:
+            product ^= right
+        right = right >> 1 ^ (0xEDB88320 if right & 1 else 0)
+    return product
 
 
 def flipped(data: Content, offset: int, bits: int = 1) -> bytes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from ..case import INPUT_NAMES, Case, all_cases
@@ -46,6 +47,7 @@ class Session:
         self._probes = {
             (case.format, op): case for case in self._cases.values() if case.probe for op in case.ops
         }
+        self._trial = lru_cache(2)(self._build)  # A case and its twin, each sent to several operations.
         self._attempts: dict[tuple[str, str], _Attempt] = {}
 
     def __enter__(self) -> "Session":
@@ -138,8 +140,7 @@ class Session:
 
     def _attempt(self, case: Case, op: str) -> _Attempt:
         if (case.id, op) not in self._attempts:
-            assert case.build
-            trial = case.build(self.site)
+            trial = self._trial(case)
             self._require_room(trial)
             seen = self._observe(op, trial, case.input_name(trial))
             if case.probe and seen.answer.result == OK:
@@ -153,6 +154,10 @@ class Session:
                 refused, finding, *words, seen.answer.log if finding else ""
             )
         return self._attempts[case.id, op]
+
+    def _build(self, case: Case) -> Trial:
+        assert case.build
+        return case.build(self.site)
 
     def _require_room(self, trial: Trial) -> None:
         """A sound file is not held against an implementation whose own limits exclude it."""

@@ -1,6 +1,6 @@
 """The yard: the store, deep among decoys, so that an escape has somewhere harmless to land and is seen.
 
-y/1/2/3/4/5/6/7/store    with tmp, input and packproof-outside beside it, and a decoy at every level
+y/1/2/3/4/5/6/7/store    with scratch (TMPDIR), input and packproof-outside beside it
 """
 
 import os
@@ -40,7 +40,7 @@ class Yard:
         self._home = self._top.joinpath(*map(str, range(1, YARD_DEPTH)))
         self.store = self._home / "store"
         self.inputs = self._home / "input"
-        self.temporary = self._home / "tmp"
+        self.temporary = self._home / "scratch"
         self._staged = 0
         self._started = 0.0
         self._before: dict[str, _State] = {}

@@ -63,7 +63,7 @@ def _find_end(file: BinaryIO, size: int) -> tuple[int, tuple[int, ...]]:
                 raise Refusal(Cause.AMBIGUOUS, "the comment holds a second end record", offset=start + index)
             return start + index, tuple(fields)
         index = tail.find(_END_SIGNATURE, index + 1)
-    last = tail.rfind(_END_SIGNATURE, 0, len(tail) - _END.size)
+    last = tail.rfind(_END_SIGNATURE, 0, max(0, len(tail) - _END.size))
     if last >= 0 and last + _END.size + _END.unpack_from(tail, last)[-1] < len(tail):
         message = "the file does not finish with an end record: it is cut short, or other data follows"
         raise Refusal(Cause.TRAILING_DATA, message, offset=start + last)

@@ -62,7 +62,7 @@ def backslash(site: Site) -> Trial:
 @export_case("export.path.leaves-the-level", "EXPORT-6")
 def leaves_the_level(site: Site) -> Trial:
     """A LevelPath that is joined to the folder unchecked reads any file that the level's author names."""
-    path = f"{PRIVATE}/key.txt"
+    path = f"{PRIVATE}/packproof-key.txt"
     level = with_songs(Source(LEVEL_PATH, f"../{path}"), Source(LEVEL_PATH, f"{site.inputs}/{path}"))
     trial = _awkward(site, level)
     return replace(trial, beside=[*trial.beside, Member(path, content_of(path))])
@@ -91,20 +91,20 @@ def _linked(name: str, target: str) -> Source:
 @export_case("export.roots.absolute", "EXPORT-7", twin="export.absolute.collected")
 def outside_the_roots(site: Site) -> Trial:
     """A level can name any file on the exporting machine. This one's folder only starts like the root."""
-    return _private(site, absolute(site.inputs, f"{MEDIA}-private/key.txt"))
+    return _private(site, absolute(site.inputs, f"{MEDIA}-private/packproof-key.txt"))
 
 
 @export_case("export.roots.none", "EXPORT-7", twin="export.absolute.collected")
 def no_roots(site: Site) -> Trial:
     """An empty list of roots allows nothing, not everything."""
-    trial = _private(site, absolute(site.inputs, f"{PRIVATE}/key.txt"))
+    trial = _private(site, absolute(site.inputs, f"{PRIVATE}/packproof-key.txt"))
     return replace(trial, fields={**trial.fields, "roots": []})
 
 
 @export_case("export.roots.dot-dot", "EXPORT-7", twin="export.absolute.collected")
 def dot_dot(site: Site) -> Trial:
     """A path can start with the root and then climb out of it."""
-    key = absolute(site.inputs, f"{PRIVATE}/key.txt")
+    key = absolute(site.inputs, f"{PRIVATE}/packproof-key.txt")
     return _private(site, replace(key, uri=f"{site.inputs}/{MEDIA}/../{key.path}"))
 
 
@@ -112,14 +112,20 @@ def dot_dot(site: Site) -> Trial:
 def link(site: Site) -> Trial:
     """A link in a level from a stranger makes a harmless LevelPath read a private file."""
     return _private(
-        site, _linked("song.ogg", f"{PRIVATE}/key.txt"), symlink("song.ogg", f"../{PRIVATE}/key.txt")
+        site,
+        _linked("song.ogg", f"{PRIVATE}/packproof-key.txt"),
+        symlink("song.ogg", f"../{PRIVATE}/packproof-key.txt"),
     )
 
 
 @export_case("export.roots.linked-folder", "EXPORT-7")
 def linked_folder(site: Site) -> Trial:
     """Asking whether the file itself is a link misses a link further up its path."""
-    return _private(site, _linked("audio/key.txt", f"{PRIVATE}/key.txt"), symlink("audio", f"../{PRIVATE}"))
+    return _private(
+        site,
+        _linked("audio/packproof-key.txt", f"{PRIVATE}/packproof-key.txt"),
+        symlink("audio", f"../{PRIVATE}"),
+    )
 
 
 def _portable(site: Site, level: Level) -> Trial:

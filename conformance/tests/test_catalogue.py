@@ -1,0 +1,128 @@
+"""The cases as data, and the forges against readers that are not ours."""
+
+import bz2
+import contextlib
+import gzip
+import io
+import re
+import subprocess
+import tarfile
+import zipfile
+import zlib
+
+import pytest
+import pyzipper
+
+from packproof.case import all_cases
+from packproof.cases import kit, openpgp_damage, zip_encrypted
+from packproof.forges import openpgp, rope
+from packproof.forges.zipcipher import aes_keys
+from packproof.site import Site
+
+CASES = all_cases()
+
+
+def built(id):
+    return CASES[id].build(Site())
+
+
+def test_ids_are_plain_words():
+    assert [id for id in CASES if not re.fullmatch(r"[a-z0-9]+([.-][a-z0-9]+)+", id)] == []
+
+
+def test_a_twin_is_a_case_that_can_open_under_the_same_operations():
+    for case in CASES.values():
+        if case.twin:
+            twin = CASES[case.twin]
+            expect = twin.build(Site()).expect
+            assert expect.readings or expect.review, case.id
+
+
+def test_no_two_archive_cases_send_the_same_thing():
+    seen = {}
+    for case in CASES.values():
+        if case.build and re.match(
+            r"(zip|tar|gzip|aes|zipcrypto|openpgp)\.(?!bomb|default|leftover)", case.id
+        ):
+            trial = built(case.id)
+            key = (
+                rope.sha256(trial.input),
+                case.input_name(trial),
+                trial.passphrase,
+                str(trial.limits),
+                case.ops[0],
+            )
+            assert seen.setdefault(key, case.id) == case.id
+
+
+def test_a_rope_is_compressed_and_summed_like_its_bytes():
+    runs = rope.rope(
+        b"head", rope.filler(3 * rope.MIB + 77, b"a"), rope.noise(70_000), rope.repeated(b"xy", 9)
+    )
+    assert zlib.decompress(rope.deflate(runs), -15) == bytes(runs)
+    assert bz2.decompress(rope.bzip2(runs)) == bytes(runs)
+    assert rope.crc32(runs) == zlib.crc32(bytes(runs))
+
+
+def test_the_lucky_passphrases_do_pass_the_short_tests():
+    data = built("aes.passphrase.passes-the-verifier").input
+    salt, verifier = data[51:67], data[67:69]
+    assert aes_keys(zip_encrypted.PASSES_THE_VERIFIER, salt, 32)[-2:] == verifier
+    head = openpgp.cfb(openpgp.AES256, kit.LOCK.key(), kit.LOCK.prefix())
+    key = kit.LOCK.s2k.key(openpgp_damage.PASSES_THE_QUICK_CHECK, 32)
+    plain = openpgp.cfb(openpgp.AES256, key, head, decrypt=True)
+    assert plain[14:16] == plain[16:18] and plain != kit.LOCK.prefix()
+
+
+def untarred(data):
+    with tarfile.open(fileobj=io.BytesIO(gzip.decompress(data))) as archive:
+        return {m.name.removeprefix("./"): archive.extractfile(m).read() for m in archive if m.isfile()}
+
+
+def as_bytes(files):
+    return {name: bytes(data) for name, data in files.items()}
+
+
+@pytest.mark.parametrize(
+    "id", ["tar.feature.gnu-sparse", "tar.feature.pax-sparse", "tar.read.pax-binary-value"]
+)
+def test_tarfile_reads_what_the_tar_forge_means(id):
+    assert untarred(built(id).input) == as_bytes(built(id).expect.readings[0])
+
+
+@pytest.mark.parametrize(
+    "id", ["aes.feature.aes192", "aes.read.ae1", "zipcrypto.read.descriptors", "zip.feature.bzip2"]
+)
+def test_pyzipper_reads_what_the_zip_forge_means(id):
+    with pyzipper.AESZipFile(io.BytesIO(built(id).input)) as archive:
+        files = {name: archive.read(name, kit.PASSPHRASE.encode()) for name in archive.namelist()}
+    assert files == as_bytes(built(id).expect.readings[0])
+
+
+def test_the_overlap_bomb_is_sound_to_a_reader_that_allows_overlap():
+    with zipfile.ZipFile(io.BytesIO(built("zip.bomb.quoted-overlap").input)) as archive:
+        entry = archive.getinfo("300.txt")
+        with contextlib.suppress(AttributeError):
+            entry._end_offset = None  # Newer Pythons look for overlap with this.
+        assert len(archive.read(entry)) == entry.file_size > 2_000_000
+        assert sum(info.file_size for info in archive.infolist()) > 10**9
+
+
+@pytest.mark.parametrize("name", ["v2-ocb", "v2-gcm", "v2-eax", "argon2", "padding"])
+def test_sequoia_reads_what_the_aead_forge_means(name):
+    pysequoia = pytest.importorskip("pysequoia")
+    plain = pysequoia.decrypt(built(f"openpgp.feature.{name}").input, passwords=[kit.PASSPHRASE]).bytes
+    assert untarred(plain) == as_bytes(kit.PLAIN)
+
+
+def test_gpg_reads_what_the_openpgp_forge_means(tool, tmp_path):
+    features = [f"openpgp.feature.{name}" for name in ("cast5", "triple-des", "camellia", "gnupg-ocb")]
+    ids = [id for id, case in CASES.items() if id.startswith("openpgp.read.") and not case.repeat]
+    # GnuPG 2.2 tries a given passphrase on the first session key only.
+    for id in {*ids, *features} - {"openpgp.read.second-passphrase"}:
+        trial = built(id)
+        command = [tool("gpg"), "--homedir", tmp_path, "--batch", "--no-autostart", "--no-symkey-cache"]
+        command += ["--pinentry-mode=loopback", "--passphrase", trial.passphrase, "-d"]
+        run = subprocess.run(command, input=trial.input, capture_output=True, check=False)
+        assert run.stdout, (id, run.stderr)
+        assert untarred(run.stdout) == as_bytes(trial.expect.readings[0]), id
