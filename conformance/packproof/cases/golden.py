@@ -1,0 +1,63 @@
+"""A case for each golden file. It expects what the file's producer was given."""
+
+from functools import partial
+
+from packproof_corpus.content import PACKAGE, SEED
+from packproof_corpus.manifest import Golden, golden_files
+
+from ..case import register
+from ..forges.members import Member
+from ..protocol import UNSUPPORTED
+from ..site import Site, Skip
+from ..trial import Expect, Folder, Trial, opens
+from .gamemaker.kit import DAT_READ, GED_READ, GEX_READ, UNPACKERS, at_least, describes, finds
+
+
+def _expect(golden: Golden) -> Expect:
+    if golden.format == "ged":
+        return describes(PACKAGE | {"editable": 1})
+    if golden.format == "gex":
+        return finds("gex", golden.files)
+    if golden.format == "dat":
+        return finds("dat", golden.files, reply={"seed": [SEED]})
+    return opens(golden.files, or_refused=[UNSUPPORTED] if golden.requirement == "READ-9" else [])
+
+
+def _build(golden: Golden, site: Site) -> Trial:
+    if golden.name.endswith(".tar.gz.gpg") and "zip" in site.formats and "tar.gz" not in site.formats:
+        raise Skip("the format tar.gz is not declared")
+    made = {name: (golden.path.parent / name).read_bytes() for name in golden.sha256}
+    inside = [Member(name.partition("/")[2], data) for name, data in made.items()]
+    input = Folder(inside) if golden.format == "folder" else made[golden.name]
+    return Trial(input, _expect(golden), golden.name, golden.passphrase)
+
+
+def _needs(golden: Golden) -> list[str]:
+    if golden.format == "folder" and golden.passphrase:
+        return ["openpgp"]
+    return ["zip"] if golden.name.endswith(".zip.gpg") else []
+
+
+def _described(golden: Golden, site: Site) -> Trial:
+    reply = {"package": [at_least(PACKAGE)], "seed": [SEED]}
+    return Trial(golden.path.read_bytes(), Expect([golden.files], reply=reply))
+
+
+for _golden in golden_files():
+    register(
+        _golden.id,
+        _golden.requirement,
+        f"{_golden.why} Made by {_golden.producer} {_golden.version}.",
+        build=partial(_build, _golden),
+        format=_golden.format,
+        ops={"ged": GED_READ, "gex": UNPACKERS, "dat": DAT_READ}.get(_golden.format),
+        needs=_needs(_golden),
+    )
+    if _golden.format == "gex":
+        register(
+            f"{_golden.id}-description",
+            "GM-1",
+            "The same file's description, seed and block names, which an extractor does not report.",
+            build=partial(_described, _golden),
+            ops=GEX_READ,
+        )
