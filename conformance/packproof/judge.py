@@ -35,7 +35,7 @@ def judge(requirement: Requirement, op: str, trial: Trial, seen: Observation) ->
     finding = _harm(requirement, trial, seen)
     if finding is None and seen.answer.result != OK:
         finding = _judge_refusal(trial.expect, seen, op in EXTRACTOR_OPERATIONS)
-    elif finding is None and trial.expect.no_trace_of is None:  # Those cases judge only refusals.
+    elif finding is None and not trial.expect.only_leftovers:
         findings = filter(None, (_judge_ok(requirement, op, trial.expect, seen), _hazard(op, seen.store)))
         finding = min(
             findings, key=lambda f: requirements()[f.requirement or requirement.id].level, default=None

@@ -37,6 +37,8 @@ class Expect:
     """A reading's content may appear under any names, among other files."""
     no_trace_of: Files | None = None
     """After a refusal the store must be empty, and none of these may be in TMPDIR."""
+    only_leftovers: bool = False
+    """An Ok is some other case's finding, and skips this one."""
     reply: Mapping[str, Sequence[object]] = field(default_factory=dict)
     """The right values for further keys of an Ok reply."""
     review: Callable[[Path, Mapping[str, Any]], Finding | None] | None = None

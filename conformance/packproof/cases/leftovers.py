@@ -31,7 +31,7 @@ from .kit import (
 
 def _clean(*traces: Files) -> Expect:
     gone: dict[str, Content] = {name: data for files in (PLAIN, *traces) for name, data in files.items()}
-    return Expect(refusals=REFUSALS, no_trace_of=gone)
+    return Expect(refusals=REFUSALS, no_trace_of=gone, only_leftovers=True)
 
 
 @boxed("leftover.unsafe-name", "HARD-1")

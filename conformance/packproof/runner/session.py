@@ -147,7 +147,7 @@ class Session:
                 self._observer.calibrate(seen)
             finding = judge(case.requirement, op, trial, seen)
             refused = seen.answer.result not in (OK, None)
-            if trial.expect.no_trace_of is not None and not refused and not finding:
+            if trial.expect.only_leftovers and not refused and not finding:
                 raise Skip("not refused, so there were no leftovers to look for")
             words = describe_sent(case, trial), describe_expected(trial, op), describe_observed(seen)
             self._attempts[case.id, op] = _Attempt(

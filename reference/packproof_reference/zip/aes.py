@@ -12,34 +12,53 @@ from cryptography.hazmat.primitives.kdf.pbkdf2 import PBKDF2HMAC
 from ..results import Cause, Refusal
 from ..streams import Reader
 
-_KEY_BYTES: Final = {1: 16, 2: 24, 3: 32}
+_SALT_BYTES: Final = {1: 8, 2: 12, 3: 16}
 _MAC_BYTES: Final = 10
 _WINDOW_BLOCKS: Final = 4096
 
 
+class EntryCipher:
+    """One entry's keys. The salt's length gives the key's."""
+
+    def __init__(self, passphrase: bytes, salt: bytes) -> None:
+        size = 2 * len(salt)
+        keys = PBKDF2HMAC(SHA1(), 2 * size + 2, salt, 1000).derive(passphrase)
+        self.verifier = keys[-2:]
+        self.mac = hmac.new(keys[size:-2], digestmod="sha1")
+        self._blocks = Cipher(algorithms.AES(keys[:size]), modes.ECB()).encryptor()
+        self._counter = 1
+        self._pad = b""
+
+    def apply(self, data: bytes) -> bytes:
+        """Encrypts or decrypts the next bytes."""
+        pads, missing = [self._pad], len(data) - len(self._pad)
+        while missing > 0:
+            count = min(-(-missing // 16), _WINDOW_BLOCKS - self._counter % _WINDOW_BLOCKS)
+            pads.append(self._blocks.update(_counters(self._counter, count)))
+            self._counter += count
+            missing -= 16 * count
+        pad = b"".join(pads)
+        self._pad = pad[len(data) :]
+        mixed = int.from_bytes(data, "little") ^ int.from_bytes(pad[: len(data)], "little")
+        return mixed.to_bytes(len(data), "little")
+
+    def code(self) -> bytes:
+        return self.mac.digest()[:_MAC_BYTES]
+
+
 def decrypt(source: Reader, size: int, strength: int, passphrase: bytes) -> Iterator[bytes]:
-    if strength not in _KEY_BYTES:
+    if strength not in _SALT_BYTES:
         raise Refusal(Cause.CIPHER, f"AES strength {strength} is unknown")
-    key_size = _KEY_BYTES[strength]
-    remaining = size - key_size // 2 - 2 - _MAC_BYTES
-    if remaining < 0:
+    sealed_size = size - _SALT_BYTES[strength] - 2 - _MAC_BYTES
+    if sealed_size < 0:
         raise source.cut_short("an AES entry")
-    salt, verifier = source.read(key_size // 2), source.read(2)
-    keys = PBKDF2HMAC(SHA1(), 2 * key_size + 2, salt, 1000).derive(passphrase)
-    if keys[-2:] != verifier:
+    cipher = EntryCipher(passphrase, source.read(_SALT_BYTES[strength]))
+    if cipher.verifier != source.read(2):
         raise Refusal(Cause.WRONG_PASSPHRASE, "the passphrase is wrong")
-    cipher = Cipher(algorithms.AES(keys[:key_size]), modes.ECB()).encryptor()
-    mac = hmac.new(keys[key_size:-2], digestmod="sha1")
-    counter = 1
-    while remaining:
-        data = source.exact(min(remaining, 16 * (_WINDOW_BLOCKS - counter % _WINDOW_BLOCKS)), "an AES entry")
-        blocks = -(-len(data) // 16)
-        mac.update(data)
-        pad = cipher.update(_counters(counter, blocks))[: len(data)]
-        yield (int.from_bytes(data, "little") ^ int.from_bytes(pad, "little")).to_bytes(len(data), "little")
-        counter += blocks
-        remaining -= len(data)
-    if not hmac.compare_digest(mac.digest()[:_MAC_BYTES], source.read(_MAC_BYTES)):
+    for sealed in source.stream(sealed_size, "an AES entry"):
+        cipher.mac.update(sealed)
+        yield cipher.apply(sealed)
+    if not hmac.compare_digest(cipher.code(), source.read(_MAC_BYTES)):
         raise Refusal(Cause.BAD_MAC, "an AES entry fails its authentication code")
 
 
