@@ -1,0 +1,1 @@
+"""The cases as plain files and JSON, for tests that run no Python."""
