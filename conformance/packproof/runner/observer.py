@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Final
 
-from ..drivers import driver_for
+from ..drivers import Driver, driver_for
 from ..drivers.process import Launcher
 from ..drivers.sandbox import bubblewrap
 from ..drivers.watch import NODE_BYTES, Watch, disk_use
@@ -13,7 +13,7 @@ from ..forges.rope import MIB
 from ..observation import Observation
 from ..protocol import CONFIGURABLE, OK, PUBLISHED_LIMITS
 from ..settings import Settings
-from ..site import Site
+from ..site import OUTSIDE, Site
 from ..trial import Files, Trial
 from .yard import Yard
 
@@ -23,6 +23,9 @@ _COPIES: Final = 3
 _MEMORY_CEILING: Final = 3
 _SLOWEST_BYTES_A_SECOND: Final = 32 * MIB
 _SLOWEST_FILES_A_SECOND: Final = 100
+
+OUTSIDE_ALIAS: Final = f"/dev/{OUTSIDE}"
+"""In the sandbox's own /dev, a link to the yard's OUTSIDE: an absolute path that a saved file can aim at."""
 
 
 def expected_readings(trial: Trial) -> list[Files]:
@@ -35,8 +38,7 @@ class Observer:
         self._settings = settings
         self._yard = yard = Yard()
         try:
-            wrapper = bubblewrap([yard.work, *settings.allow_write]) if settings.sandbox else ()
-            self._driver = driver_for(settings, Launcher(yard.log, yard.temporary, wrapper))
+            self._driver = self._start_driver()
         except BaseException:
             yard.close()
             raise
@@ -83,6 +85,13 @@ class Observer:
     def close(self) -> None:
         self._driver.stop(politely=True)
         self._yard.close()
+
+    def _start_driver(self) -> Driver:
+        yard, settings, wrapper = self._yard, self._settings, []
+        if settings.sandbox:
+            wrapper = bubblewrap([yard.work, *settings.allow_write])
+            wrapper[-1:-1] = ["--symlink", str(yard.store.with_name(OUTSIDE)), OUTSIDE_ALIAS]
+        return driver_for(settings, Launcher(yard.log, yard.temporary, wrapper))
 
     def _send(self, op: str, trial: Trial, input: Path) -> Observation:
         yard = self._yard
