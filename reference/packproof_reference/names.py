@@ -62,7 +62,7 @@ def safe_path(name: str, *, folder: bool = False) -> str:
     path = "/".join(parts)
     if path[1:2] == ":":
         raise unsafe("starts with a drive letter")
-    if len(parts) > limits.NAME_DEPTH or any(len(part.encode()) > limits.SEGMENT_BYTES for part in parts):
+    if len(parts) > limits.NAME_DEPTH or max(map(len, path.encode().split(b"/"))) > limits.SEGMENT_BYTES:
         message = f"a name has over {limits.NAME_DEPTH} parts, or a part over {limits.SEGMENT_BYTES} bytes"
         raise Refusal(Cause.NAME_TOO_LONG, message, entry=name)
     if os.name == "nt" and not fits_windows(path):

@@ -65,7 +65,7 @@ class DirectoryStore:
             self._staging = tempfile.mkdtemp(prefix=".packproof-", dir=self._staging_parent())
         self._count += 1
         ticket = self._count
-        with open(self._staged(ticket), "xb") as file:
+        with open(self._staged(ticket), "xb", buffering=io.DEFAULT_BUFFER_SIZE) as file:
             file.writelines(chunks)
         return ticket
 
@@ -94,7 +94,7 @@ class DirectoryStore:
 
     def _path(self, name: str) -> str:
         """Names go to disk as UTF-8 whatever the locale, as they are read from it."""
-        return f"{self.root}/{os.fsdecode(name.encode())}"
+        return f"{self.root}/{os.fsdecode(name.encode(errors='surrogateescape'))}"
 
     def _staged(self, ticket: int) -> str:
         return f"{self._staging}/{ticket}"

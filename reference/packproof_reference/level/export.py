@@ -108,7 +108,7 @@ def _write_folder(members: list[Member], output: Path) -> None:
     store = DirectoryStore(output)
     try:
         # Names on disk are UTF-8, whatever the locale says.
-        store.commit({os.fsdecode(member.name.encode()): store.stage(member.chunks()) for member in members})
+        store.commit({member.name: store.stage(member.chunks()) for member in members})
     finally:
         store.discard()
 

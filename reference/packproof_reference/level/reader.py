@@ -35,16 +35,17 @@ def read_level(
     """
     with reading_into(store, passphrase, limits, encoding) as reading:
         outcome = reading.outcome
-        files = _level_files(_stage(source, reading, store, progress)[0], outcome)
+        staged = _stage(source, reading, store, progress)[0]
+        files = _level_files(staged, outcome)
         level = layout.first_of(layout.LEVEL_NAMES, files)
         if level is None:
             raise Refusal(Cause.NO_LEVEL, "there is no level.json or level.blob at the top")
         if level.endswith(".gpg"):
             files[level.removesuffix(".gpg")] = _decrypt_document(level, files.pop(level), reading, store)
-        # A stripped wrapper or a decrypted document makes paths that no entry had.
-        table = names.NameTable(limits.entries)
-        for path in files:
-            table.add(names.safe_path(path))
+        if files.keys() - staged.keys():  # A stripped wrapper or a decrypted document makes new paths.
+            table = names.NameTable(limits.entries)
+            for path in files:
+                table.add(names.safe_path(path))
         _commit(files, (), store, outcome)
         outcome.level = level.removesuffix(".gpg")
         outcome.metadata = layout.first_of(layout.METADATA_NAMES, files)

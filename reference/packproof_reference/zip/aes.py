@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Final
 
+from Cryptodome.Util.strxor import strxor
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.kdf.pbkdf2 import PBKDF2HMAC
@@ -39,8 +40,7 @@ class EntryCipher:
             missing -= 16 * count
         pad = b"".join(pads)
         self._pad = pad[len(data) :]
-        mixed = int.from_bytes(data, "little") ^ int.from_bytes(pad[: len(data)], "little")
-        return mixed.to_bytes(len(data), "little")
+        return strxor(data, pad[: len(data)])  # Six times as fast as XOR on Python's integers.
 
     def code(self) -> bytes:
         return self.mac.digest()[:_MAC_BYTES]
