@@ -1,0 +1,101 @@
+"""The two engines. Nothing heavy is imported at the top: code must be instrumented as it is first loaded."""
+
+import hashlib
+import io
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr
+from importlib.util import find_spec
+from pathlib import Path
+from random import Random
+from typing import Any, Final
+
+from .targets import LARGEST_INPUT
+
+ATHERIS: Final = "atheris"
+HYPOTHESIS: Final = "hypothesis"
+HOW_TO_GET_ATHERIS: Final = (
+    "pip install 'packproof[fuzz]' adds atheris, which follows coverage and is faster; "
+    "docs/fuzzing.md has the recipe for a machine that it has no wheel for"
+)
+
+Test = Callable[[bytes], str]
+"""Tries one input, and returns a word for how it was taken."""
+
+
+def has_atheris() -> bool:
+    return find_spec("atheris") is not None
+
+
+@contextmanager
+def instrumenting(*packages: str) -> Iterator[None]:
+    """Instruments these packages, or all with none named, as they are imported inside the block."""
+    import atheris
+
+    with atheris.instrument_imports(include=packages), redirect_stderr(io.StringIO()):
+        yield
+
+
+def run_atheris(target: str, test: Callable[[bytes], object], argv: Sequence[str], *, raw: bool) -> None:
+    """Hands the process to libFuzzer, which ends it."""
+    import atheris
+
+    from .mutators import Mutator
+
+    def scramble(data: bytes, largest: int) -> bytes:
+        return bytes(atheris.Mutate(data or b"\0", max(largest, 1)))[:largest]
+
+    options = {} if raw else {"custom_mutator": Mutator(target, scramble)}
+    # A later flag overrides an earlier one, so these are only defaults.
+    defaults = [f"-max_len={LARGEST_INPUT}", "-len_control=0", "-timeout=20"]
+    atheris.Setup([argv[0], *defaults, *argv[1:]], test, **options)
+    atheris.Fuzz()
+
+
+def run_hypothesis(target: str, test: Test, corpus: Path, seeds: Path, *, raw: bool) -> None:
+    """Runs until it is stopped. With no coverage to go by, it keeps each input that is taken in a new way."""
+    from hypothesis import HealthCheck, Phase, given, settings
+    from hypothesis import strategies as st
+
+    from .mutators import Mutator
+    from .words import DICTIONARIES
+
+    pool = [path.read_bytes() for folder in (seeds, corpus) for path in sorted(folder.iterdir())]
+    known = set(map(test, pool))
+    patches = st.binary(max_size=8) | st.sampled_from(DICTIONARIES[target])
+    steps = st.lists(st.tuples(st.integers(0, 2**32), patches), min_size=1, max_size=4)
+
+    @settings(
+        database=None,
+        deadline=None,
+        derandomize=False,
+        max_examples=500,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(steps)
+    def search(drawn: Any) -> None:
+        random = Random(repr(drawn) + str(len(known)))
+        data = random.choice(pool)
+        for seed, patch in drawn:
+            scramble = splicer(random, patch)
+            data = (
+                scramble(data, LARGEST_INPUT) if raw else Mutator(target, scramble)(data, LARGEST_INPUT, seed)
+            )
+            if (taken := test(data)) not in known:
+                known.add(taken)
+                pool.append(data)
+                (corpus / hashlib.sha1(data).hexdigest()).write_bytes(data)
+
+    while True:
+        search()
+
+
+def splicer(random: Random, patch: bytes) -> Callable[[bytes, int], bytes]:
+    """Stands in for libFuzzer's mutation of plain bytes: inserts the patch, or writes it over others."""
+
+    def splice(data: bytes, largest: int) -> bytes:
+        start = random.randint(0, len(data))
+        replaced = random.choice((0, len(patch), len(patch), random.randrange(16), len(data)))
+        return (data[:start] + patch + data[start + replaced :])[:largest]
+
+    return splice

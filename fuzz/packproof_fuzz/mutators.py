@@ -1,0 +1,109 @@
+"""Unwrap, change one field or record, and wrap again, so that the change gets past the checksums."""
+
+from collections.abc import Callable
+from random import Random
+from typing import Final
+
+from packproof.forges.members import Member
+
+from . import words, wrappers
+from .wrappers import Record, Unwrap, Unwrapped, tar, zip
+from .wrappers.records import MOST_RECORDS, little
+
+RAW_SHARE: Final = 0.2
+"""Of inputs, which are mutated as they are, to try the checks themselves."""
+_LAYER_SHARE: Final = 0.2
+"""Of the mutations that reach a layer with another inside it, which stay in that layer."""
+_RECORD_SHARE: Final = 0.2
+_WEIGHTS: Final = {"content": 8, "name": 6, "pax": 8, "file_name": 3, "type": 2, "target": 2, "extra": 2}
+_NEW_RECORDS: Final = {"tar": tar.record_of, "zip": zip.record_of}
+
+Scramble = Callable[[bytes, int], bytes]
+"""The engine's own mutation of plain bytes, up to a size. libFuzzer's knows what the reader compared."""
+
+
+class Mutator:
+    def __init__(self, target: str, scramble: Scramble) -> None:
+        self._unwrap = wrappers.for_target(target)
+        self._scramble = scramble
+        self._random = Random()
+
+    def __call__(self, data: bytes, largest: int, seed: int) -> bytes:
+        self._random.seed(seed)
+        if self._random.random() >= RAW_SHARE and (layer := self._unwrap(data)):
+            mutated = self._layer(layer)
+            if len(mutated) <= largest:
+                return mutated
+        return self._scramble(data[:largest], largest)
+
+    def _layer(self, layer: Unwrapped) -> bytes:
+        random, records = self._random, layer.records
+        record = random.choice(records)
+        if "inner" in record and random.random() >= _LAYER_SHARE:
+            record["inner"] = self._within(record["inner"], layer.deeper)
+        elif random.random() < _RECORD_SHARE:
+            self._rearrange(layer)
+        else:
+            [key] = random.choices(list(record), [_WEIGHTS.get(key, 1) for key in record])
+            is_nested = key == "content" and random.random() < 0.5
+            record[key] = (
+                self._within(record[key], layer.deeper) if is_nested else self._field(key, record[key])
+            )
+        return layer.wrap(records)
+
+    def _within(self, data: bytes, unwrap: Unwrap | None) -> bytes:
+        layer = unwrap and unwrap(data)
+        return self._layer(layer) if layer else self._bytes(data)
+
+    def _rearrange(self, layer: Unwrapped) -> None:
+        random, records = self._random, layer.records
+        index, action = random.randrange(len(records)), random.randrange(4)
+        if action == 0 or len(records) >= MOST_RECORDS:
+            del records[index]
+        elif action == 1:
+            records.insert(random.randrange(len(records)), records.pop(index))
+        elif action == 2 and layer.layer in _NEW_RECORDS:
+            records.insert(index, self._new_record(layer))
+        else:
+            copy = dict(records[index])
+            if "name" in copy and random.random() < 0.7:
+                copy["name"] += b"%d" % len(records)
+            records.insert(random.randrange(len(records) + 1), copy)
+
+    def _new_record(self, layer: Unwrapped) -> Record:
+        random = self._random
+        name = self._path(b"link", layer.records)
+        members = (
+            Member(name, b"Packproof"),
+            Member(name.rstrip(b"/") + b"/", kind="folder"),
+            Member(b"link", kind="symlink", target=name),
+            Member(b"link", kind="hardlink", target=name),
+        )
+        record = _NEW_RECORDS[layer.layer](random.choice(members))
+        return record | {
+            key: layer.records[0][key] for key in record.keys() & layer.records[0].keys() & {"cipher"}
+        }
+
+    def _path(self, old: bytes, others: list[Record]) -> bytes:
+        choice = self._random.choice
+        neighbours = [record["name"] for record in others if "name" in record]
+        start = choice((b"", choice(words.PATH_STARTS), choice([old, *neighbours]) + b"/"))
+        return start + choice((old, choice(words.PATH_ENDS)))
+
+    def _field(self, key: str, value: bytes) -> bytes:
+        random = self._random
+        if random.random() < 0.5:
+            return self._bytes(value)
+        if key in words.PATH_FIELDS:
+            return self._path(value, [])
+        if key in words.FIELD_VALUES:
+            return (value if key in ("pax", "extra") else b"") + random.choice(words.FIELD_VALUES[key])
+        if key == "content":
+            length, unit = random.choice(words.LENGTHS), value or b"\0"
+            return (unit * (length // len(unit) + 1))[:length]
+        if key == "inner":
+            return value[: random.randrange(len(value) + 1)]
+        return little(random.choice(words.EDGES), 8 if not value else min(len(value), 4))
+
+    def _bytes(self, value: bytes) -> bytes:
+        return self._scramble(value, len(value) + 32)

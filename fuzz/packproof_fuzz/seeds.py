@@ -1,0 +1,88 @@
+"""The files that a search starts from: the cases' inputs, the golden files, and a few of the smallest."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Final
+
+from packproof.case import all_cases
+from packproof.cases import kit
+from packproof.cases.gamemaker import kit as gamemaker
+from packproof.forges import gamemaker as gamemaker_forge
+from packproof.forges import levels, openpgp
+from packproof.forges.members import Member
+from packproof.runner.observer import OUTSIDE_ALIAS
+from packproof.site import Site, Skip
+from packproof.trial import Folder
+
+from . import words, wrappers
+from .targets import LARGEST_INPUT, SNIFF, TARGETS
+from .wrappers.openpgp import sealed
+
+# The cases aim their absolute paths beside the store, which in the sandbox is a way into the yard.
+_SITE: Final = Site(f"{OUTSIDE_ALIAS.rpartition('/')[0]}/store", f"{OUTSIDE_ALIAS}/input", full=False)
+_SLOW_TO_BUILD: Final = (".bomb.", ".default.", ".large-", ".many-", ".limit.")
+_SMALL_LEVEL: Final = (Member("level.json", b'{"g":1,"v":{}}'), Member("a", b"Packproof"))
+
+
+def plainest(format: str, *, zip_inside: bool = False) -> bytes:
+    """A small file that every reader of the format must open."""
+    if format == "ged":
+        return bytes(gamemaker_forge.ged(gamemaker.PLAIN))
+    if format == "gex":
+        return bytes(gamemaker.gex_of(gamemaker.PLAIN, gamemaker_forge.SEED))
+    if format == "dat":
+        return bytes(gamemaker_forge.dat(gamemaker_forge.compressed(gamemaker.numbered(2))))
+    if format == "openpgp":
+        return sealed(bytes(openpgp.literal(plainest("zip" if zip_inside else "tar.gz"))))
+    data = {"zip": kit.ZIP, "zip-aes": kit.AES, "tar.gz": kit.TAR}[format].pack(_SITE, _SMALL_LEVEL)
+    layer = wrappers.archive(data) if isinstance(data, bytes) else None
+    assert layer
+    return layer.wrap(layer.records)
+
+
+def seeds(target: str) -> list[bytes]:
+    found = _documents() if target == "documents" else _files(target)
+    most = 16 if target == "sniff" else LARGEST_INPUT
+    return list(dict.fromkeys(data[:most] for data in found if len(data) <= LARGEST_INPUT))
+
+
+def write(target: str, folder: Path) -> tuple[Path, Path]:
+    """Returns a folder of seeds and a dictionary, as libFuzzer takes them."""
+    place, dictionary = folder / f"{target}.seeds", folder / f"{target}.dict"
+    place.mkdir(parents=True, exist_ok=True)
+    for data in seeds(target):
+        (place / hashlib.sha1(data).hexdigest()).write_bytes(data)
+    dictionary.write_text(words.dictionary(target), encoding="ascii")
+    return place, dictionary
+
+
+def _files(target: str) -> Iterator[bytes]:
+    formats = TARGETS[target].formats
+    yield from map(plainest, formats)
+    if "openpgp" in formats:
+        yield plainest("openpgp", zip_inside=True)
+    for case in all_cases().values():
+        wanted = case.format in formats and not any(word in case.id for word in _SLOW_TO_BUILD)
+        if target == "sniff":
+            wanted = SNIFF in case.ops
+        elif target == "level":  # The container targets have the rest.
+            wanted = wanted and case.requirement.scope == "level"
+        if wanted and case.build:
+            with suppress(Skip):
+                data = case.build(_SITE).input
+                if data is not None and not isinstance(data, Folder) and len(data) <= LARGEST_INPUT:
+                    yield bytes(data)
+
+
+def _documents() -> Iterator[bytes]:
+    yield from (kit.LEVEL, kit.METADATA)
+    yield from levels.with_songs(levels.local("a.ogg"), levels.absolute("/a", "b.ogg")).documents().values()
+    for case in all_cases().values():
+        if case.build and case.id.startswith(("export.document.", "export.kept.", "export.tidy.")):
+            with suppress(Skip):
+                folder = case.build(_SITE).input
+                for member in folder.members if isinstance(folder, Folder) else ():
+                    if member.name in ("level.json", "metadata.json") and len(member.data) <= LARGEST_INPUT:
+                        yield bytes(member.data)

@@ -1,0 +1,42 @@
+"""What can be fuzzed, and the terms that hold for every input.
+
+An input is the file itself, with nothing in front of it, so a corpus is a folder of ordinary files.
+"""
+
+from dataclasses import dataclass
+from typing import Final
+
+from packproof.protocol import ARCHIVE_EXTRACT, GEX_EXTRACT, LEVEL_READ
+
+PASSPHRASE: Final = "open sesame 42"
+"""That of the cases, so that they open as seeds."""
+LIMITS: Final = {"entries": 12, "entry_bytes": 20_000, "total_bytes": 50_000}
+"""Low enough for a small file to cross."""
+LARGEST_INPUT: Final = 8192
+
+SNIFF: Final = "level.sniff"
+_UNPACK: Final = (LEVEL_READ, ARCHIVE_EXTRACT)
+_ARCHIVES: Final = ("zip", "tar.gz", "zip-aes", "openpgp")
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    formats: tuple[str, ...]
+    """Those of its seeds."""
+    ops: tuple[str, ...]
+    """What a third party is asked, as far as it declares them."""
+
+
+TARGETS: Final = {
+    target.name: target
+    for target in (
+        Target("sniff", _ARCHIVES, (SNIFF,)),
+        *(Target(name, (name,), _UNPACK) for name in _ARCHIVES),
+        Target("level", _ARCHIVES, (LEVEL_READ, "level.peek")),
+        Target("documents", ("folder",), ()),
+        Target("ged", ("ged",), ("ged.read",)),
+        Target("gex", ("gex",), ("gex.read", GEX_EXTRACT, "gex.install")),
+        Target("dat", ("dat",), ("dat.read",)),
+    )
+}
