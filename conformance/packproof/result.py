@@ -1,5 +1,6 @@
 """The verdict on one case, and the words in which a trial and an observation are shown."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,6 +27,10 @@ class CaseResult:
     expected: str = ""
     observed: str = ""
     log: str = ""
+    ways: Sequence[str] = ()
+    """How it fails in each operation, as a baseline records it."""
+    store: str = ""
+    """Where the store was when it failed. Absolute names in the input aim near it."""
 
 
 def describe_sent(case: Case, trial: Trial) -> str:
@@ -67,7 +72,7 @@ def describe_observed(seen: Observation) -> str:
     if answer.fault:
         return answer.fault.detail
     said = f"{answer.result} ({shortened(answer.message, 200)})" if answer.message else str(answer.result)
-    names = [name for name, node in seen.store.items() if node.kind != "folder"]
+    names = sorted(name for name, node in seen.store.items() if node.kind != "folder")
     return f"{said} with {_names(names)}" if names or answer.result == OK else said
 
 

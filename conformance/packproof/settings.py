@@ -6,8 +6,11 @@ from dataclasses import asdict, dataclass, field
 
 from .errors import UsageError
 from .protocol import FORMATS, PUBLISHED_LIMITS
+from .third_party import THIRD_PARTIES
 
 Command = str | Sequence[str]
+IMPLEMENTATIONS = ("extractor", "adapter", "python", "with_")
+"""The fields of which at most one is set."""
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,7 @@ class Settings:
     extractor: Command | None = None
     adapter: Command | None = None
     python: str | None = None
+    with_: str | None = None
     formats: Sequence[str] = ()
     ok_exit: Sequence[int] = ()
     refuse_exit: Sequence[int] = ()
@@ -27,10 +31,13 @@ class Settings:
     disk_budget: int = 64
     sandbox: bool = False
     allow_write: Sequence[str] = ()
+    baseline: str | None = None
 
     def __post_init__(self) -> None:
-        if sum(choice is not None for choice in (self.extractor, self.adapter, self.python)) > 1:
-            raise UsageError("name one implementation: an extractor, an adapter or a Python object")
+        if sum(getattr(self, name) is not None for name in IMPLEMENTATIONS) > 1:
+            raise UsageError("name one implementation: an extractor, an adapter, a Python object or --with")
+        if self.with_ is not None and self.with_ not in THIRD_PARTIES:
+            raise UsageError(f"{self.with_!r} is not bundled; choose from {', '.join(THIRD_PARTIES)}")
         if unknown := [name for name in self.formats if name not in FORMATS]:
             raise UsageError(f"{unknown[0]!r} is not a format; choose from {','.join(FORMATS)}")
         if unknown := [name for name in self.limits if name not in PUBLISHED_LIMITS]:

@@ -2,21 +2,35 @@
 
 import argparse
 import sys
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Final
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.text import Text
 
+from .. import baseline
+from ..case import all_cases
 from ..errors import UsageError
 from ..plugin.front import run_suite
-from ..reports import terminal
-from ..reports.report import Report
+from ..protocol import Hello
+from ..reports import html, junit, markdown, terminal
+from ..reports.report import Report, counted
 from ..runner.session import Session
 from ..settings import Settings
+from ..site import Site
 from ..text import printable
 from . import plugging
 from .options import whole_number
+
+_REPORTS: Final = {
+    "json": "every verdict, for programs and for packproof compare",
+    "junit": "JUnit XML",
+    "markdown": "a summary for a CI job's page",
+    "html": "one page, with the failing inputs to download",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,28 +40,84 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-k", default="", metavar="EXPR", help="one case id, or a pytest expression over ids and requirements"
     )
     run.add_argument("-n", type=whole_number, default=1, metavar="N", help="run N cases at a time")
-    run.add_argument("--strict", action="store_true", default=None, help="fail on a SHOULD too")
-    run.add_argument("--full", action="store_true", default=None, help="add the cases that write a gigabyte")
+    run.add_argument("--strict", action=argparse.BooleanOptionalAction, help="fail on a SHOULD too")
+    run.add_argument("--full", action=argparse.BooleanOptionalAction, help="add cases that write a gigabyte")
+    gate = parser.add_argument_group("known failures")
+    gate.add_argument("--baseline", metavar="FILE", help="fail only where the run departs from this file")
+    gate.add_argument("--update-baseline", action="store_true", help="record this run's cases in it")
     output = parser.add_argument_group("reports")
-    output.add_argument("-v", "--verbose", action="store_true", help="show every warning in full")
-    output.add_argument("--json", type=Path, metavar="FILE")
+    output.add_argument("-v", "--verbose", action="store_true", help="show every finding in full")
+    for name, meaning in _REPORTS.items():
+        output.add_argument(f"--{name}", type=Path, metavar="FILE", help=meaning)
 
 
 def run(arguments: argparse.Namespace) -> int:
     settings = plugging.settings_from(arguments)
-    if arguments.json and not arguments.json.absolute().parent.is_dir():
-        raise UsageError(f"cannot write {arguments.json}: its folder does not exist")
+    config_file = plugging.config_file(arguments)
+    outputs: dict[str, Path] = {name: path for name in _REPORTS if (path := getattr(arguments, name))}
+    _check_paths(outputs, settings.baseline, config_file, arguments.update_baseline)
+    recorded = None
+    if settings.baseline is not None:
+        recorded = baseline.load(Path(settings.baseline), missing_ok=arguments.update_baseline)
     console = Console(file=sys.stdout, highlight=False)
-    report = _check(settings, arguments.k, arguments.n, console)
-    if arguments.json:
-        arguments.json.write_text(report.to_json(), encoding="utf-8")
+    if config_file:
+        console.print(Text(printable(f"Settings from {config_file}"), "dim"), soft_wrap=True)
+    report, hello, site = _check(replace(settings, baseline=None), arguments.k, arguments.n, console)
+    if config_file or arguments.no_config:  # The command spells out every setting.
+        report = replace(report, command=f"{report.command} --no-config")
+    cases = all_cases()
+    if recorded:
+        report = _gated(report, baseline.Gate(recorded, hello, settings, cases), arguments, console)
+    renderers: dict[str, Callable[[], str]] = {
+        "json": report.to_json,
+        "junit": lambda: junit.render(report),
+        "markdown": lambda: markdown.render(report),
+        "html": lambda: html.render(report, cases, site),
+    }
+    for name, path in outputs.items():
+        path.write_text(renderers[name](), encoding="utf-8")
     terminal.show(report, console, verbose=arguments.verbose)
     return 0 if report.passed else 1
 
 
-def _check(settings: Settings, keyword: str, workers: int, console: Console) -> Report:
+def _check_paths(outputs: dict[str, Path], recorded: str | None, config: Path | None, update: bool) -> None:
+    """A slip here should not cost a run, or a file that people wrote."""
+    if update and recorded is None:
+        raise UsageError("--update-baseline needs --baseline FILE")
+    taken = {Path(path).resolve() for path in (recorded, config) if path}
+    for path in outputs.values():
+        if path.resolve() in taken:
+            raise UsageError(f"{path} is named twice; give each report a file of its own")
+        taken.add(path.resolve())
+    for path in [*outputs.values(), *([Path(recorded or "")] if update else [])]:
+        if path.is_dir() or not path.absolute().parent.is_dir():
+            problem = "it is a folder" if path.is_dir() else "its folder does not exist"
+            raise UsageError(f"cannot write {path}: {problem}")
+
+
+def _gated(report: Report, gate: baseline.Gate, arguments: argparse.Namespace, console: Console) -> Report:
+    file, narrowed = str(gate.settings.baseline), bool(arguments.k)
+    if arguments.update_baseline:
+        fresh, made = gate.updated(report.cases, narrowed=narrowed)
+        if made:
+            baseline.save(fresh, Path(file))
+        lines = [f"Wrote {file}: {counted(len(made), 'line')} changed" if made else f"{file} is up to date"]
+        lines += [
+            f"  removed {change.id}, with its comment: {comment}"
+            for change in made
+            if change.now is None and (comment := gate.baseline.comment(change.id))
+        ]
+        for line in lines:
+            console.print(Text(printable(line)), soft_wrap=True)
+        gate = replace(gate, baseline=fresh)
+    checked = [gate.check(result) for result in report.cases]
+    changes = [*gate.overall(narrowed=narrowed), *(change for _, change in checked if change)]
+    return replace(report, cases=[result for result, _ in checked], baseline=file, changes=changes)
+
+
+def _check(settings: Settings, keyword: str, workers: int, console: Console) -> tuple[Report, Hello, Site]:
     with Session(settings) as session:
-        hello, notices = session.hello, session.probe()
+        hello, site, notices = session.hello, session.site, session.probe()
     console.print(Text(printable(f"Checking {hello.name} {hello.version}".strip()), "bold"))
     columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
@@ -65,4 +135,4 @@ def _check(settings: Settings, keyword: str, workers: int, console: Console) -> 
             "An uncaught exception looks like a refusal until --refuse-exit lists the statuses that mean one."
         )
     command = f"packproof check {plugging.flags_for(settings)}".strip()
-    return Report(hello.name, hello.version, command, results, notices)
+    return Report(hello.name, hello.version, command, results, notices), hello, site

@@ -3,8 +3,11 @@
 import argparse
 import shlex
 from dataclasses import fields
+from pathlib import Path
 
+from .. import config
 from ..settings import Settings
+from ..third_party import THIRD_PARTIES
 from .options import whole_number
 
 
@@ -18,12 +21,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     choice.add_argument(
         "--python", metavar="MODULE:OBJECT", help="a Python object with the operations as methods"
     )
+    choice.add_argument("--with", dest="with_", metavar="NAME", help=f"one of {', '.join(THIRD_PARTIES)}")
     choice.add_argument(
         "--formats",
         type=_words,
         metavar="A,B",
         help="only these of folder,tar.gz,zip,zip-aes,openpgp,ged,gex,dat",
     )
+    kept = choice.add_mutually_exclusive_group()
+    kept.add_argument(
+        "--config", type=Path, metavar="FILE", help="settings (default: packproof.toml or pyproject.toml)"
+    )
+    kept.add_argument("--no-config", action="store_true", help="read no settings file")
     extractor = parser.add_argument_group("about an extractor")
     extractor.add_argument(
         "--ok-exit", type=_numbers, metavar="N,N", help="the exit statuses that mean Ok (default 0)"
@@ -51,23 +60,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--disk-budget", type=whole_number, metavar="MIB", help=f"default {Settings.disk_budget}"
     )
     running.add_argument(
-        "--sandbox", action="store_true", default=None, help="run it under bubblewrap, on a read-only root"
+        "--sandbox",
+        action=argparse.BooleanOptionalAction,
+        help="run it under bubblewrap, on a read-only root",
     )
     running.add_argument(
         "--allow-write", action="append", metavar="PATH", help="a further place that the sandbox may write to"
     )
 
 
+def config_file(arguments: argparse.Namespace) -> Path | None:
+    return None if arguments.no_config else arguments.config or config.find()
+
+
 def settings_from(arguments: argparse.Namespace) -> Settings:
     given = {field.name: getattr(arguments, field.name, None) for field in fields(Settings)}
-    return Settings(**{name: value for name, value in given.items() if value is not None})
+    given = {name: value for name, value in given.items() if value is not None}
+    path = config_file(arguments)
+    return Settings(**config.merged(config.read(path) if path else {}, given))
 
 
 def flags_for(settings: Settings) -> str:
     """The flags that would give these settings again, quoted for a shell."""
     defaults, words = Settings(), []
     for name, value in vars(settings).items():
-        flag = "--" + name.replace("_", "-")
+        flag = "--" + name.rstrip("_").replace("_", "-")
         if not value or value == getattr(defaults, name):
             continue
         if value is True:

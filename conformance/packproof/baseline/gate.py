@@ -1,0 +1,162 @@
+"""Holds results to a baseline. The gate is red exactly where an update would change the file."""
+
+import re
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Final, Literal
+
+from ..case import Case
+from ..errors import UsageError
+from ..protocol import FORMATS, OPERATIONS, Hello
+from ..requirements import requirements
+from ..result import CaseResult
+from ..settings import Settings
+from ..text import printable
+from .file import Baseline
+
+What = Literal["new", "changed", "skipped", "fixed", "gone", "declared"]
+TITLES: Final[Mapping[What, str]] = {
+    "new": "A new failure",
+    "changed": "Fails in a new way",
+    "skipped": "Skipped, but used to run",
+    "fixed": "Listed, but now passes",
+    "gone": "Listed, but no longer exists",
+    "declared": "The implementation declares something else",
+}
+_FULL: Final = " under --full"
+# Which budget a bomb runs out of first is a race.
+_BUDGET: Final = re.compile(r" (memory|disk|timeout) in ")
+
+
+@dataclass(frozen=True)
+class Change:
+    id: str
+    """A case, or one of the lines that say what the implementation declares."""
+    what: What
+    was: str | None
+    now: str | None
+
+    @property
+    def title(self) -> str:
+        return TITLES[self.what]
+
+    @property
+    def difference(self) -> str:
+        now = self.now or {"gone": "no such case", "declared": "not sent"}.get(self.what, "no failure")
+        return f"was: {self.was}; now: {now}" if self.was else f"now: {now}"
+
+
+@dataclass(frozen=True)
+class Gate:
+    baseline: Baseline
+    hello: Hello
+    settings: Settings
+    cases: Mapping[str, Case]
+    """Every case that exists, whether or not this run chose it."""
+
+    def check(self, result: CaseResult) -> tuple[CaseResult, Change | None]:
+        """The result, made `known` if the baseline has it, and how it departs from the baseline."""
+        was = self.baseline.values.get(result.id)
+        if self._untried(result):
+            return result, None
+        if result.verdict == "skip":
+            if (was or "").startswith("skip") or not self._used_to_be_sent(result):
+                return result, None
+            return result, Change(result.id, "skipped", was, _skip(result))
+        if was and result.verdict != "pass" and _comparable(was) == _comparable(self._failure(result)):
+            return replace(result, verdict="known"), None
+        # A SHOULD that --strict recorded stays under watch in a run without it.
+        if result.verdict == "fail" or (result.verdict == "warn" and _is_should(was)):
+            what: What = "changed" if (was or "").startswith("fail") else "new"
+            return result, Change(result.id, what, was, self._failure(result))
+        if was is None or (was.endswith(_FULL) and not self.settings.full):
+            return result, None
+        return result, Change(result.id, "fixed", was, None)
+
+    def overall(self, *, narrowed: bool) -> list[Change]:
+        """The changes that belong to no result. `narrowed` says that -k chose the cases."""
+        recorded = self.baseline.values
+        changes = [
+            Change(key, "declared", recorded.get(key), now)
+            for key, now in self._declarations().items()
+            if set(now.split()) != set(recorded.get(key, "").split())
+        ]
+        if not narrowed:
+            gone = [id for id in self.baseline.case_ids if id not in self.cases]
+            changes += [Change(id, "gone", recorded[id], None) for id in gone if self._would_find(id)]
+        return changes
+
+    def updated(self, results: Sequence[CaseResult], *, narrowed: bool) -> tuple[Baseline, list[Change]]:
+        """A baseline that these results pass, and what was changed to make it."""
+        fresh = replace(self, baseline=deepcopy(self.baseline))
+        changes = self.overall(narrowed=narrowed)
+        for change in changes:
+            if change.what == "declared" and change.was and narrowed:
+                raise UsageError(
+                    f"the implementation's {change.id} were '{change.was}' and are '{change.now}', "
+                    "which bears on every case; update without -k"
+                )
+            fresh.baseline.set(change.id, change.now)
+        for result in results:
+            was = fresh.baseline.values.get(result.id)
+            if was and not fresh._used_to_be_sent(result) and not fresh._untried(result):
+                changes.append(Change(result.id, "declared", was, None))
+            elif found := fresh.check(result)[1]:
+                changes.append(found)
+        for change in changes:
+            fresh.baseline.set(change.id, change.now)
+        return fresh.baseline, changes
+
+    def _declarations(self) -> dict[str, str]:
+        chosen = self.settings.formats or FORMATS
+        before = self.baseline.values.get("formats", "").split()
+        formats = [name for name in FORMATS if name in (self.hello.formats if name in chosen else before)]
+        declared: dict[str, Sequence[str]] = {
+            "operations": [op for op in OPERATIONS if op in self.hello.ops],
+            "formats": formats,
+            "limits": [f"{name}={limit}" for name, limit in sorted(self.hello.limits.items())],
+        }
+        return {key: " ".join(words) or "none" for key, words in declared.items()}
+
+    def _untried(self, result: CaseResult) -> bool:
+        """Whether this run's own narrowing is why the case was skipped."""
+        if result.verdict != "skip":
+            return False
+        case = self.cases[result.id]
+        left_out = {case.format, *case.needs} - set(self.settings.formats or FORMATS) - self.hello.formats
+        return bool(left_out) or (result.detail.endswith("--full") and not self.settings.full)
+
+    def _used_to_be_sent(self, result: CaseResult) -> bool:
+        """Cases outside what was declared need no line each, which would be hundreds."""
+        case, recorded = self.cases[result.id], self.baseline.values
+        # An extractor is asked gex.extract, which is no operation that anyone declares.
+        ops = {*recorded.get("operations", "").split(), *self.hello.ops.difference(OPERATIONS)}
+        has_ops = ops.issuperset(case.ops) if case.procedure else not ops.isdisjoint(case.ops)
+        return has_ops and {case.format, *case.needs} <= set(recorded.get("formats", "").split())
+
+    def _would_find(self, id: str) -> bool:
+        """A saved finding is a case only in a run that is given its folder."""
+        return not id.startswith("regression.") or any(
+            known.startswith("regression.") for known in self.cases
+        )
+
+    def _failure(self, result: CaseResult) -> str:
+        # A property tries more examples under --full, so what it finds there a plain run may miss.
+        longer = self.settings.full and self.cases[result.id].procedure
+        return "fail " + ", ".join(result.ways) + (_FULL if longer else "")
+
+
+def _skip(result: CaseResult) -> str:
+    return " ".join(f"skip {printable(result.detail)}".replace("#", " ").split())
+
+
+def _comparable(entry: str) -> str:
+    return _BUDGET.sub(" budget in ", entry.removesuffix(_FULL))
+
+
+def _is_should(entry: str | None) -> bool:
+    if not entry or not entry.startswith("fail"):
+        return False
+    requirement = requirements().get(entry.split()[1])
+    return requirement is not None and requirement.level == "SHOULD"

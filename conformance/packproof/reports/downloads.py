@@ -1,0 +1,49 @@
+"""The inputs that a page offers. A case is a pure function of its site, so they are forged once more."""
+
+import base64
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Final
+
+from ..case import Case
+from ..result import CaseResult
+from ..site import Site
+from ..text import byte_size
+from ..trial import Folder
+
+LARGEST: Final = 2**20
+IN_ALL: Final = 8 * 2**20
+
+
+@dataclass(frozen=True)
+class Download:
+    name: str = ""
+    size: str = ""
+    base64: str = ""
+    left_out: str = ""
+    """Why there is none."""
+
+
+def downloads(results: Iterable[CaseResult], cases: Mapping[str, Case], site: Site) -> dict[str, Download]:
+    """Those that come first get the room. Their absolute names aim into a yard that no longer exists."""
+    found, room = {}, IN_ALL
+    for result in results:
+        case = cases[result.id]
+        if case.build is None:
+            continue
+        yard = result.store.rpartition("/")[0]
+        trial = case.build(replace(site, store=result.store, inputs=f"{yard}/input"))
+        if trial.input is None:
+            continue
+        if isinstance(trial.input, Folder) or trial.beside:
+            found[case.id] = Download(left_out="The input is more than one file")
+        elif len(trial.input) > LARGEST:
+            found[case.id] = Download(left_out=f"The input is over {byte_size(LARGEST)}")
+        elif len(trial.input) > room:
+            found[case.id] = Download(left_out=f"This page already holds its {byte_size(IN_ALL)} of inputs")
+        else:
+            room -= len(trial.input)
+            suffix = "".join(case.input_name(trial).partition(".")[1:])
+            data = base64.b64encode(bytes(trial.input)).decode()
+            found[case.id] = Download(case.id + suffix, byte_size(len(trial.input)), data)
+    return found

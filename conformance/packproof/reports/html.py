@@ -1,0 +1,126 @@
+"""One run, or several side by side, as a page that needs no other file and asks for none."""
+
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import resources
+from typing import Final
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from ..case import Case, all_cases
+from ..requirements import Requirement, requirements
+from ..result import CaseResult
+from ..site import Site
+from ..text import printable
+from . import facts
+from .downloads import downloads
+from .report import Report, counted, severity
+
+_WORST_FIRST: Final = ("fail", "known", "warn", "pass", "skip")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Some results, summed up by the worst."""
+
+    verdict: str
+    count: int
+    ran: int
+
+    @classmethod
+    def of(cls, verdicts: Iterable[str]) -> "Cell":
+        counts = Counter(verdicts)
+        worst = next((verdict for verdict in _WORST_FIRST if counts[verdict]), "skip")
+        return cls(worst, counts[worst], counts.total() - counts["skip"])
+
+
+def render(report: Report, cases: Mapping[str, Case], site: Site) -> str:
+    ordered = sorted(report.cases, key=lambda result: (_WORST_FIRST.index(result.verdict), severity(result)))
+    groups: dict[str, list[CaseResult]] = {}
+    for result in ordered:
+        groups.setdefault(result.requirement, []).append(result)
+    formats = list(report.by_format)
+    rows = [
+        (requirements()[number], [Cell.of(r.verdict for r in found if r.format == name) for name in formats])
+        for number, found in groups.items()
+        if found[0].verdict != "skip"
+    ]
+    return _page(
+        "report.html",
+        report=report,
+        verdicts=[verdict for verdict in _WORST_FIRST if report.counts[verdict]],
+        groups=[(requirements()[number], found) for number, found in groups.items()],
+        rows=rows,
+        cases=cases,
+        changes={change.id: change for change in report.changes},
+        downloads=downloads((result for result in ordered if result.kind), cases, site),
+        local=facts.local,
+    )
+
+
+def render_comparison(reports: Sequence[Report], labels: Sequence[str]) -> str:
+    """A row for each requirement, which opens into a row for each case."""
+    columns = [{result.id: result for result in report.cases} for report in reports]
+    groups: dict[str, dict[str, list[CaseResult | None]]] = {}
+    for id in sorted({id for column in columns for id, result in column.items() if result.verdict != "skip"}):
+        results = [column.get(id) for column in columns]
+        groups.setdefault(_home(id, results), {})[id] = results
+    rows = [
+        (
+            _requirement(number, cases),
+            [Cell.of(map(_standing, column)) for column in zip(*cases.values(), strict=True)],
+            cases,
+        )
+        for number, cases in groups.items()
+    ]
+    order = {number: place for place, number in enumerate(requirements())}
+    rows.sort(key=lambda row: (row[0].level, order.get(row[0].id, len(order))))
+    return _page(
+        "compare.html",
+        columns=[
+            (label, report, Counter(map(_standing, report.cases)))
+            for label, report in zip(labels, reports, strict=True)
+        ],
+        rows=rows,
+        standing=_standing,
+    )
+
+
+def _standing(result: CaseResult | None) -> str:
+    """The verdict that a run with no baseline and no --strict gives, so that columns are alike."""
+    if result is None or result.verdict in ("pass", "skip"):
+        return result.verdict if result else "skip"
+    return "fail" if result.level == "MUST" else "warn"
+
+
+def _home(id: str, results: Sequence[CaseResult | None]) -> str:
+    """The case's own requirement. A result may cite another, as when a SHOULD case crashes."""
+    case = all_cases().get(id)
+    return case.requirement.id if case else next(result.requirement for result in results if result)
+
+
+def _requirement(number: str, cases: Mapping[str, Sequence[CaseResult | None]]) -> Requirement:
+    must = any(result and result.level == "MUST" for results in cases.values() for result in results)
+    unknown = Requirement(number, "MUST" if must else "SHOULD", "safety", "container", "", "")
+    return requirements().get(number, unknown)
+
+
+def _page(template: str, **values: object) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value, keep="\n") if type(value) is str else value,
+    )
+    folder = resources.files(__package__) / "templates"
+    style, script = (Markup((folder / name).read_text("utf-8")) for name in ("page.css", "page.js"))
+    # The page's policy lets this one script run, and nothing load.
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    shared = {"style": style, "script": script, "script_hash": script_hash, "counted": counted}
+    return environment.get_template(template).render(shared | values) + "\n"
