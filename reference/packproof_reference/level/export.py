@@ -107,7 +107,6 @@ def _check_limits(members: list[Member], mode: Mode, limits: Limits) -> None:
 def _write_folder(members: list[Member], output: Path) -> None:
     store = DirectoryStore(output)
     try:
-        # Names on disk are UTF-8, whatever the locale says.
         store.commit({member.name: store.stage(member.chunks()) for member in members})
     finally:
         store.discard()
