@@ -20,7 +20,8 @@ from pathlib import Path
 
 MIB = 2**20
 PACKPROOF = shlex.quote(str(Path(sys.executable).with_name("packproof")))
-GPG = "gpg --homedir gpg -q --batch --no-autostart --no-symkey-cache --pinentry-mode loopback --passphrase secret"
+GPG = "gpg --homedir gpg -q --batch --no-autostart --no-symkey-cache"
+GPG += " --pinentry-mode loopback --passphrase secret"
 ENCRYPT = f"{GPG} --s2k-count 16777216 --s2k-digest-algo SHA256 --cipher-algo AES256 -c"
 SEVEN_ZIP = "7zz x -bso0 -psecret -oout"
 
@@ -40,7 +41,7 @@ PACKERS = {
     "TarGz": {"tar": "tar -czf out/it -C level .", "bsdtar": "bsdtar -czf out/it -C level ."},
     "ZipEncrypted": {
         "7zz": "7zz a -bso0 -tzip -mem=AES256 -psecret out/it.zip ./level/*",
-        "bsdtar": "bsdtar --format zip --options zip:encryption=aes256 --passphrase secret -cf out/it -C level .",
+        "bsdtar": "bsdtar --format zip --options encryption=aes256 --passphrase secret -cf out/it level",
     },
     "TarGzProtected": {"bsdtar, gpg": f"bsdtar -czf - -C level . | {ENCRYPT} > out/it"},
     "ZipProtected": {"zip, gpg": f"(cd level && zip -qr - .) | {ENCRYPT} > out/it"},

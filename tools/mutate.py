@@ -36,31 +36,11 @@ from packproof.trial import Folder, Trial
 ROOT = Path(packproof_reference.__file__).parent
 # Not the store: a mutant of the code that moves and removes files would not be inert.
 READERS = [
-    "container",
-    "folder",
-    "gzip",
-    "limits",
-    "names",
-    "sniff",
-    "streams",
-    "tar",
-    "level/layout",
-    "level/peek",
-    "level/reader",
-    "zip/aes",
-    "zip/end",
-    "zip/headers",
-    "zip/reader",
-    "zip/zipcrypto",
-    "openpgp/algorithms",
-    "openpgp/packets",
-    "openpgp/protected",
-    "openpgp/reader",
-    "openpgp/s2k",
-    "openpgp/session",
-    "gamemaker/cipher",
-    "gamemaker/description",
-    "gamemaker/reader",
+    *("container", "folder", "gzip", "limits", "names", "sniff", "streams", "tar"),
+    *(f"level/{name}" for name in ("layout", "peek", "reader")),
+    *(f"zip/{name}" for name in ("aes", "end", "headers", "reader", "zipcrypto")),
+    *(f"openpgp/{name}" for name in ("algorithms", "packets", "protected", "reader", "s2k", "session")),
+    *(f"gamemaker/{name}" for name in ("blocks", "cipher", "fields", "ged", "reader")),
 ]
 READING = {"level.read", "archive.extract", "level.peek", "level.sniff", "ged.read", "gex.read", "dat.read"}
 SWAPS = {

@@ -308,6 +308,12 @@ def twofish(site: Site) -> Trial:
     return _key_packet(site, bytes([4, pgp.TWOFISH]) + bytes(pgp.S2k(salt=b"12345678")))
 
 
+@case("openpgp.field.unknown-aead-mode", "SAFE-2")
+def unknown_aead_mode(site: Site) -> Trial:
+    """The AEAD mode's number is in no table, so the nonce has no known length."""
+    return _send(site, pgp.AeadLock(PASSPHRASE, mode=99).message(_content(site)), refused())
+
+
 @case("openpgp.field.unknown-hash", "SAFE-2")
 def unknown_hash(site: Site) -> Trial:
     """The hash's number is in no table."""

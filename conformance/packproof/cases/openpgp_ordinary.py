@@ -11,7 +11,21 @@ from ..forges.zipcipher import Aes
 from ..protocol import PASSPHRASE_REQUIRED, REFUSALS, UNSUPPORTED, WRONG_PASSPHRASE
 from ..site import Site
 from ..trial import Expect, Trial, opens, refused
-from .kit import AES, LOCK, PASSPHRASE, PGP, PGP_ZIP, PLAIN, Box, boxed, inner, members, plus, zipped
+from .kit import (
+    AES,
+    LOCK,
+    PASSPHRASE,
+    PGP,
+    PGP_ZIP,
+    PLAIN,
+    TAMPERED,
+    Box,
+    boxed,
+    inner,
+    members,
+    plus,
+    zipped,
+)
 
 _OPTIONAL = opens(PLAIN, or_refused=[UNSUPPORTED])
 _ENCRYPTED = (AES, PGP)
@@ -192,6 +206,20 @@ def gnupg_ocb(site: Site) -> Trial:
     return _locked(site, pgp.AeadLock(PASSPHRASE, version=5), _OPTIONAL)
 
 
+@case("openpgp.feature.ocb-under-old-key", "READ-9")
+def ocb_under_old_key(site: Site) -> Trial:
+    """A version 4 session key packet, which proves nothing of the passphrase, can open GnuPG's OCB data."""
+    data = pgp.AeadLock(PASSPHRASE, version=5)
+    key = pgp.Lock(PASSPHRASE, wraps=pgp.AES256).key_packet()
+    return _sound(site, key + data.data_packet(data.chunks(pgp.literal(inner(site)))), _OPTIONAL)
+
+
+@case("openpgp.feature.ocb-huge-chunks", "READ-9")
+def ocb_huge_chunks(site: Site) -> Trial:
+    """GnuPG's OCB packet may declare chunks of 128 MiB, however short the message is."""
+    return _locked(site, pgp.AeadLock(PASSPHRASE, version=5, chunk_octet=21), _OPTIONAL)
+
+
 @case("openpgp.feature.v2-ocb", "READ-9")
 def v2_ocb(site: Site) -> Trial:
     """RFC 9580's version 2 data packet is the default of newer libraries."""
@@ -305,6 +333,14 @@ def longer_than_the_count(site: Site) -> Trial:
 def wrong_for_wrapped_key(site: Site) -> Trial:
     """Under a wrong passphrase a wrapped key names a nonsense cipher, which is not an unsupported one."""
     return _locked(site, pgp.Lock("another passphrase", wraps=pgp.AES256), refused(WRONG_PASSPHRASE))
+
+
+@case("openpgp.passphrase.wrong-for-ocb-data", "READ-9", twin="openpgp.feature.ocb-under-old-key")
+def wrong_for_ocb_data(site: Site) -> Trial:
+    """Under a version 4 session key only the first chunk's tag shows that the passphrase is wrong."""
+    data = pgp.AeadLock(PASSPHRASE, version=5)
+    message = pgp.Lock("another").key_packet() + data.data_packet(data.chunks(pgp.literal(inner(site))))
+    return _sound(site, message, refused(*TAMPERED))
 
 
 @case("openpgp.passphrase.wrong-for-aead", "READ-9", twin="openpgp.feature.v2-ocb")

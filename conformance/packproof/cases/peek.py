@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from ..case import case
 from ..forges import gzip, zip
-from ..forges.members import Member
+from ..forges.members import Member, folder
 from ..forges.rope import deflate, filler, flipped, noise
 from ..protocol import DAMAGED, NOT_AN_ARCHIVE, PASSPHRASE_REQUIRED, UNSUPPORTED
 from ..site import Site, Skip
@@ -31,7 +31,7 @@ from .kit import (
     without,
     zipped,
 )
-from .level import BLOB
+from .level import BLOB, SIDECAR
 from .limits import counting
 from .recognition import PNG, SEVEN_ZIP
 
@@ -176,6 +176,13 @@ def dot_names(site: Site, box: Box) -> Trial:
     """'./metadata.json' is the metadata."""
     entries = [Member(f"./{name}", data) for name, data in PLAIN.items()]
     return box.trial(site, entries, Expect([_CARD], tolerated=[{}]))
+
+
+@peeking("finder-wrapper", "PEEK-3", [ZIP])
+def finder_wrapper(site: Site, box: Box) -> Trial:
+    """A peek may look inside a wrapper folder as a read may, but a sidecar is never the metadata."""
+    files = {"__MACOSX/top/._metadata.json": SIDECAR} | {f"top/{name}": data for name, data in PLAIN.items()}
+    return box.trial(site, [folder("top"), *members(files)], opens(_CARD, {}))
 
 
 @peeking("subfolder", "PEEK-3")

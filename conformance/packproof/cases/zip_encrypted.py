@@ -280,6 +280,13 @@ def weak_lucky(site: Site) -> Trial:
     return Trial(zip.archive([entry]), refused(*TAMPERED, UNSUPPORTED), passphrase=_lucky(entry.body))
 
 
+@case("zipcrypto.passphrase.passes-one-check", "PASS-2", twin="zipcrypto.read.plain")
+def weak_lucky_once(site: Site) -> Trial:
+    """A wrong passphrase passes the first entry's check byte, and is still refused for the archive."""
+    entries = zip.entries(members(), cipher=_WEAK)
+    return Trial(zip.archive(entries), refused(*TAMPERED, UNSUPPORTED), passphrase=_lucky(entries[0].body))
+
+
 @case("zipcrypto.damage.content", "DATA-2", twin="zipcrypto.read.plain")
 def weak_content(site: Site) -> Trial:
     """ZipCrypto has no MAC, so the CRC is all that shows damage."""
