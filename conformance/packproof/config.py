@@ -42,6 +42,10 @@ def read(path: Path) -> dict[str, Any]:
     hints, values = get_type_hints(Settings), {}
     for key, value in table.items():
         name = names.get(key.replace("_", "-"))
+        if name == "disposable":
+            raise UsageError(
+                f"{path}: disposable is true of a machine, not of a project; give the flag there"
+            )
         if name is None:
             near = difflib.get_close_matches(key, names, 1)
             hint = f"did you mean {near[0]!r}?" if near else f"the keys are {', '.join(names)}"

@@ -59,7 +59,7 @@ def parse_line(line: bytes) -> dict[str, Any]:
     if not isinstance(message, dict):
         raise ProtocolError(
             f"stdout carried {shortened(repr(line.decode(errors='replace').strip()))}, which is not one JSON "
-            "object on one line of UTF-8; print logs to stderr"
+            "object on one line of UTF-8; print logs to stderr, and do not indent the JSON"
         )
     return message
 

@@ -137,9 +137,7 @@ class Gate:
 
     def _would_find(self, id: str) -> bool:
         """A saved finding is a case only in a run that is given its folder."""
-        return not id.startswith("regression.") or any(
-            known.startswith("regression.") for known in self.cases
-        )
+        return self.settings.regressions is not None or not id.startswith("regression.")
 
     def _failure(self, result: CaseResult) -> str:
         # A property tries more examples under --full, so what it finds there a plain run may miss.

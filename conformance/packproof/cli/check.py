@@ -12,10 +12,10 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.text import Text
 
 from .. import baseline
-from ..case import all_cases
 from ..errors import UsageError
 from ..plugin.front import run_suite
 from ..protocol import Hello
+from ..regressions import cases_for
 from ..reports import html, junit, markdown, terminal
 from ..reports.report import Report, counted
 from ..runner.session import Session
@@ -42,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     run.add_argument("-n", type=whole_number, default=1, metavar="N", help="run N cases at a time")
     run.add_argument("--strict", action=argparse.BooleanOptionalAction, help="fail on a SHOULD too")
     run.add_argument("--full", action=argparse.BooleanOptionalAction, help="add cases that write a gigabyte")
+    run.add_argument("--regressions", metavar="DIR", help="add a case for each finding of packproof fuzz")
     gate = parser.add_argument_group("known failures")
     gate.add_argument("--baseline", metavar="FILE", help="fail only where the run departs from this file")
     gate.add_argument("--update-baseline", action="store_true", help="record this run's cases in it")
@@ -56,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
     config_file = plugging.config_file(arguments)
     outputs: dict[str, Path] = {name: path for name in _REPORTS if (path := getattr(arguments, name))}
     _check_paths(outputs, settings.baseline, config_file, arguments.update_baseline)
-    recorded = None
+    cases, recorded = cases_for(settings), None
     if settings.baseline is not None:
         recorded = baseline.load(Path(settings.baseline), missing_ok=arguments.update_baseline)
     console = Console(file=sys.stdout, highlight=False)
@@ -65,7 +66,6 @@ def run(arguments: argparse.Namespace) -> int:
     report, hello, site = _check(replace(settings, baseline=None), arguments.k, arguments.n, console)
     if config_file or arguments.no_config:  # The command spells out every setting.
         report = replace(report, command=f"{report.command} --no-config")
-    cases = all_cases()
     if recorded:
         report = _gated(report, baseline.Gate(recorded, hello, settings, cases), arguments, console)
     renderers: dict[str, Callable[[], str]] = {

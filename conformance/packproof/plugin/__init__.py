@@ -8,6 +8,7 @@ test_unpacker = Suite(extractor="unzip -q {input} -d {output}", formats=["zip"])
 PYTEST_DONT_REWRITE
 """
 
+import json
 import warnings
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -17,8 +18,9 @@ from typing import Any, Self
 import pytest
 
 from .. import baseline, config
-from ..case import Case, all_cases
+from ..case import Case
 from ..errors import UsageError
+from ..regressions import cases_for
 from ..reports.facts import failure_lines
 from ..runner.session import Session
 from ..settings import Settings
@@ -60,7 +62,7 @@ class SuiteCollector(pytest.Collector):
     def collect(self) -> Iterator[pytest.Item]:
         if self.settings.baseline is not None:
             yield BaselineItem.from_parent(self, name="baseline")
-        for case in all_cases().values():
+        for case in cases_for(self.settings).values():
             if not self.settings.formats or case.format in self.settings.formats:
                 yield CaseItem.from_parent(self, name=case.id, case=case)
 
@@ -70,7 +72,7 @@ class SuiteCollector(pytest.Collector):
             self.run.probe()
             if self.settings.baseline is not None:
                 recorded = baseline.load(Path(self.settings.baseline))
-                self.gate = baseline.Gate(recorded, self.run.hello, self.settings, all_cases())
+                self.gate = baseline.Gate(recorded, self.run.hello, self.settings, cases_for(self.settings))
         except UsageError as error:
             raise _failed(str(error)) from None
 
@@ -93,7 +95,8 @@ class CaseItem(pytest.Item):
         except UsageError as error:
             raise _failed(str(error)) from None
         result, change = self.parent.gate.check(result) if self.parent.gate else (result, None)
-        self.user_properties.append((RESULT_PROPERTY, asdict(result)))
+        # As JSON, because xdist cannot carry the lone surrogates that a file's name may hold.
+        self.user_properties.append((RESULT_PROPERTY, json.dumps(asdict(result))))
         if change:
             raise _departure([change], failure_lines(result) if result.kind else [])
         if result.verdict == "known":

@@ -1,6 +1,7 @@
 """Runs the suite through pytest, deaf to the pytest settings of the user's folder and environment."""
 
 import io
+import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
@@ -34,8 +35,8 @@ class _Collector:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         fields = dict(report.user_properties).get(RESULT_PROPERTY)
-        if report.when == "call" and isinstance(fields, dict):
-            self.results.append(CaseResult(**fields))
+        if report.when == "call" and isinstance(fields, str):
+            self.results.append(CaseResult(**json.loads(fields)))
             self._progress(len(self.results), self._total)
         elif report.failed:
             self.errors.append(f"{report.nodeid.rpartition('::')[2]}: {report.longreprtext}")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Final
 
-from ..case import Case
+from ..case import Case, all_cases
 from ..result import CaseResult
 from ..site import Site
 from ..text import byte_size
@@ -29,7 +29,8 @@ def downloads(results: Iterable[CaseResult], cases: Mapping[str, Case], site: Si
     found, room = {}, IN_ALL
     for result in results:
         case = cases[result.id]
-        if case.build is None:
+        # A name in a fuzzer's finding may point anywhere, so those stay in their folder.
+        if case.build is None or case.id not in all_cases():
             continue
         yard = result.store.rpartition("/")[0]
         trial = case.build(replace(site, store=result.store, inputs=f"{yard}/input"))

@@ -1,0 +1,83 @@
+"""The protocol's JSON Schema, against real traffic and against the runner's own checks."""
+
+import json
+from functools import cache
+
+import pytest
+
+import gate_kit
+from packproof import protocol
+from packproof.case import all_cases
+from packproof.drivers import adapter
+from packproof.runner.session import Session
+from packproof.settings import Settings
+
+validator = cache(lambda definition=None: gate_kit.validator("protocol", definition))
+HELLO = {"protocol": 1, "ops": ["level.read"], "formats": ["zip"]}
+
+
+@pytest.mark.parametrize("name", ["protocol", "report"])
+def test_each_schema_is_one(name):
+    found = gate_kit.validator(name)
+    found.check_schema(found.schema)
+
+
+def test_real_traffic_of_every_operation_fits(monkeypatch):
+    traffic = []
+
+    class Overheard(adapter._Exchange):
+        def __init__(self, child, message):
+            traffic.append((json.loads(json.dumps(message)), self))
+            super().__init__(child, message)
+
+    monkeypatch.setattr(adapter, "_Exchange", Overheard)
+    plain = [
+        case for case in all_cases().values() if case.probe or ".cut.in-d" in case.id or "sniff." in case.id
+    ]
+    with Session(Settings()) as session:
+        for case in [*plain, *(case for case in all_cases().values() if case.id.endswith(".plain"))]:
+            session.run(case)
+    assert {request["op"] for request, _ in traffic} == {"hello", *protocol.OPERATIONS}
+    for request, exchange in traffic:
+        reply = json.loads(exchange.line)
+        validator("hello_request" if request["op"] == "hello" else "request").validate(request)
+        validator(f"{request['op']}_reply").validate(reply)
+        assert validator().is_valid(request) and validator().is_valid(reply)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        {"protocol": 2},
+        {"ops": []},
+        {"ops": ["extract"]},
+        {"ops": list(protocol.OPERATIONS), "formats": list(protocol.FORMATS)},
+        {"formats": "zip"},
+        *(
+            {"limits": limits}
+            for limits in (None, "configurable", "fixed", {}, {"entries": 9}, {"entries": 0})
+        ),
+    ],
+)
+def test_the_schema_and_the_runner_agree_on_a_hello(change):
+    try:
+        accepted = bool(protocol.parse_hello(HELLO | change))
+    except protocol.ProtocolError:
+        accepted = False
+    assert validator("hello_reply").is_valid(HELLO | change) == accepted
+
+
+@pytest.mark.parametrize(
+    ("definition", "message"),
+    [
+        ("reply", {"result": "Ok"}),
+        ("reply", {"id": 1, "result": "ok"}),
+        ("level.sniff_reply", {"id": 1, "result": "Ok", "format": "zip"}),
+        ("gex.read_reply", {"id": 1, "result": "Ok", "seed": 1}),
+        ("request", {"id": 1, "op": "dat.write", "store": "/s", "passphrase": None, "limits": None}),
+        ("bytes", "€"),
+    ],
+)
+def test_a_wrong_message_does_not_fit(definition, message):
+    assert not validator(definition).is_valid(message)
