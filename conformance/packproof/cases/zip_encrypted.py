@@ -13,7 +13,7 @@ from ..forges.zipcipher import Aes, ZipCrypto, zipcrypto
 from ..protocol import PASSPHRASE_REQUIRED, REFUSALS, UNSUPPORTED, WRONG_PASSPHRASE
 from ..site import Site
 from ..trial import Expect, Trial, opens, refused
-from .kit import LEVEL, OTHER, PASSPHRASE, PAYLOAD, PLAIN, TAMPERED, plus, should_refuse, zipped
+from .kit import LEVEL, OTHER, PASSPHRASE, PAYLOAD, PLAIN, TAMPERED, members, plus, should_refuse, zipped
 
 _AES = Aes(PASSPHRASE)
 _WEAK = ZipCrypto(PASSPHRASE)
