@@ -32,6 +32,9 @@ class Settings:
     sandbox: bool = False
     allow_write: Sequence[str] = ()
     baseline: str | None = None
+    regressions: str | None = None
+    disposable: bool = False
+    """Fuzz inputs may be sent with no sandbox."""
 
     def __post_init__(self) -> None:
         if sum(getattr(self, name) is not None for name in IMPLEMENTATIONS) > 1:

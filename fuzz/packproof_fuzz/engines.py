@@ -35,6 +35,13 @@ def instrumenting(*packages: str) -> Iterator[None]:
         yield
 
 
+def instrument_from_now_on() -> None:
+    """For what an implementation imports only when it is called."""
+    import atheris
+
+    atheris.instrument_imports().__enter__()
+
+
 def run_atheris(target: str, test: Callable[[bytes], object], argv: Sequence[str], *, raw: bool) -> None:
     """Hands the process to libFuzzer, which ends it."""
     import atheris

@@ -50,7 +50,7 @@ def main(argv: Sequence[str], program: str | None = None) -> None:
 def _test(target: str, read_only: bool) -> Callable[[bytes], object]:
     from packproof_reference import MemoryStore
 
-    from . import invariants
+    from .oracles import invariants
 
     invariants.remember_keys()
     if read_only and target not in ("sniff", "documents"):

@@ -26,8 +26,8 @@ _SLOW_TO_BUILD: Final = (".bomb.", ".default.", ".large-", ".many-", ".limit.")
 _SMALL_LEVEL: Final = (Member("level.json", b'{"g":1,"v":{}}'), Member("a", b"Packproof"))
 
 
-def plainest(format: str, *, zip_inside: bool = False) -> bytes:
-    """A small file that every reader of the format must open."""
+def plainest(format: str, *, zip_inside: bool = False, whole: bool = False) -> bytes:
+    """A small file that every unpacker must open. With `whole`, every level reader must too."""
     if format == "ged":
         return bytes(gamemaker_forge.ged(gamemaker.PLAIN))
     if format == "gex":
@@ -35,8 +35,10 @@ def plainest(format: str, *, zip_inside: bool = False) -> bytes:
     if format == "dat":
         return bytes(gamemaker_forge.dat(gamemaker_forge.compressed(gamemaker.numbered(2))))
     if format == "openpgp":
-        return sealed(bytes(openpgp.literal(plainest("zip" if zip_inside else "tar.gz"))))
-    data = {"zip": kit.ZIP, "zip-aes": kit.AES, "tar.gz": kit.TAR}[format].pack(_SITE, _SMALL_LEVEL)
+        return sealed(bytes(openpgp.literal(plainest("zip" if zip_inside else "tar.gz", whole=whole))))
+    data = {"zip": kit.ZIP, "zip-aes": kit.AES, "tar.gz": kit.TAR}[format].pack(
+        _SITE, kit.members() if whole else _SMALL_LEVEL
+    )
     layer = wrappers.archive(data) if isinstance(data, bytes) else None
     assert layer
     return layer.wrap(layer.records)
@@ -60,7 +62,7 @@ def write(target: str, folder: Path) -> tuple[Path, Path]:
 
 def _files(target: str) -> Iterator[bytes]:
     formats = TARGETS[target].formats
-    yield from map(plainest, formats)
+    yield from (plainest(format, whole=whole) for format in formats for whole in (False, True))
     if "openpgp" in formats:
         yield plainest("openpgp", zip_inside=True)
     for case in all_cases().values():

@@ -35,8 +35,8 @@ TARGETS: Final = {
         *(Target(name, (name,), _UNPACK) for name in _ARCHIVES),
         Target("level", _ARCHIVES, (LEVEL_READ, "level.peek")),
         Target("documents", ("folder",), ()),
-        Target("ged", ("ged",), ("ged.read",)),
-        Target("gex", ("gex",), ("gex.read", GEX_EXTRACT, "gex.install")),
-        Target("dat", ("dat",), ("dat.read",)),
+        Target("ged", ("ged",), ("ged.read", "ged.write")),
+        Target("gex", ("gex",), ("gex.read", GEX_EXTRACT, "gex.install", "gex.write")),
+        Target("dat", ("dat",), ("dat.read", "dat.write")),
     )
 }

@@ -67,6 +67,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     running.add_argument(
         "--allow-write", action="append", metavar="PATH", help="a further place that the sandbox may write to"
     )
+    running.add_argument(
+        "--disposable",
+        action="store_true",
+        default=None,
+        help="send fuzz inputs with no sandbox: any file on this machine may be overwritten",
+    )
 
 
 def config_file(arguments: argparse.Namespace) -> Path | None:

@@ -10,6 +10,7 @@ from ..errors import UsageError
 from ..judge import is_unlimited, judge
 from ..observation import Observation
 from ..protocol import OK
+from ..regressions import guarded
 from ..requirements import requirements
 from ..result import CaseResult, describe_expected, describe_observed, describe_sent
 from ..settings import Settings
@@ -39,7 +40,7 @@ class _Attempt:
 class Session:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._observer = Observer(settings)
+        self._observer = Observer(settings if settings.regressions is None else guarded(settings))
         self.hello = self._observer.hello
         self.site = self._observer.site
         self.saved_inputs = Path("packproof-failures").absolute()

@@ -1,0 +1,40 @@
+"""Fuzz the reference, or your implementation."""
+
+import argparse
+from pathlib import Path
+
+from packproof.cli import plugging
+from packproof.cli.options import whole_number
+
+from .targets import TARGETS
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "target",
+        nargs="?",
+        choices=TARGETS,
+        metavar="TARGET",
+        help=f"one of {', '.join(TARGETS)} (default: all)",
+    )
+    plugging.add_arguments(parser)
+    run = parser.add_argument_group("the run")
+    run.add_argument(
+        "--seconds", type=whole_number, default=60, metavar="N", help="shared among the targets (default 60)"
+    )
+    run.add_argument("--jobs", type=whole_number, default=1, metavar="N", help="run N workers at a time")
+    run.add_argument(
+        "--out",
+        type=Path,
+        default=Path("packproof-fuzz"),
+        metavar="DIR",
+        help="for the corpus and the findings; a run resumes from it (default packproof-fuzz)",
+    )
+    run.add_argument("--engine", choices=("atheris", "hypothesis"), help="default: atheris, if installed")
+    run.add_argument("--no-mutators", action="store_true", help="mutate only the file's outer bytes")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from .console import fuzz
+
+    return fuzz(arguments)

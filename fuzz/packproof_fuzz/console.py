@@ -1,0 +1,130 @@
+"""`packproof fuzz` as the user sees it: live progress, each finding as it is saved, and a summary."""
+
+import argparse
+import os
+import signal
+import sys
+import time
+from dataclasses import replace
+from typing import Final
+
+from rich.console import Console
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from packproof.cli import plugging
+from packproof.errors import UsageError
+from packproof.regressions import guarded
+from packproof.text import byte_size, printable, shortened
+
+from . import engines
+from .plan import Plan
+from .supervisor import Supervisor
+from .triage import Found
+
+_LOG_EVERY_SECONDS: Final = 15
+
+
+def fuzz(arguments: argparse.Namespace) -> int:
+    console = Console(file=sys.stdout, highlight=False)
+    plan = _plan(arguments)
+    _say(
+        console,
+        f"Fuzzing {plan.name} for {plan.seconds:g} s with {plan.engine}: {', '.join(plan.ops)}",
+        "bold",
+    )
+    for notice in plan.notices:
+        _say(console, notice, "yellow")
+    supervisor = Supervisor(plan, lambda found: _announce(console, found))
+    _watch(console, plan, supervisor)
+    console.print(_table(plan, supervisor))
+    triage = supervisor.triage
+    if triage.unrepeated:
+        count, folder = len(triage.unrepeated), triage.unrepeated[0].parent
+        _say(console, f"Suspects that did not repeat, and so are no findings: {count}, in {folder}")
+    ending = "Interrupted. " if supervisor.was_interrupted else ""
+    count = len(triage.found)
+    found = f"{count} finding{'s' * (count > 1)}, in {plan.out / 'findings'}" if count else "No findings"
+    _say(console, f"{ending}{found}. The next run resumes from {plan.out / 'corpus'}.", "bold")
+    return 1 if count else 0
+
+
+def _plan(arguments: argparse.Namespace) -> Plan:
+    if not arguments.seconds or not arguments.jobs:
+        raise UsageError("--seconds and --jobs must be above zero")
+    if arguments.engine == engines.ATHERIS and not engines.has_atheris():
+        raise UsageError(f"atheris is not installed: {engines.HOW_TO_GET_ATHERIS}")
+    if arguments.out.exists() and not arguments.out.is_dir():
+        raise UsageError(f"{arguments.out} is not a folder")
+    settings = guarded(replace(plugging.settings_from(arguments), baseline=None, regressions=None))
+    engine = arguments.engine or (engines.ATHERIS if engines.has_atheris() else engines.HYPOTHESIS)
+    plan = Plan(settings, arguments.out, arguments.seconds, arguments.jobs, engine, arguments.no_mutators)
+    plan.choose(arguments.target)
+    if not engines.has_atheris():
+        plan.notices.append(f"{engines.HOW_TO_GET_ATHERIS}.")
+    if settings.extractor is not None and not settings.refuse_exit:
+        plan.notices.append(
+            "An uncaught exception looks like a refusal until --refuse-exit lists the statuses that mean one."
+        )
+    return plan
+
+
+def _watch(console: Console, plan: Plan, supervisor: Supervisor) -> None:
+    # A signal only sets a flag, so that it cannot land between starting a worker and noting it.
+    signals: list[int] = []
+    handlers = {
+        each: signal.signal(each, lambda number, _: signals.append(number))
+        for each in (signal.SIGINT, signal.SIGTERM)
+    }
+    shown = time.monotonic()
+
+    def tick() -> None:
+        nonlocal shown
+        if signals:
+            raise KeyboardInterrupt
+        if time.monotonic() - shown > (0.5 if console.is_terminal else _LOG_EVERY_SECONDS):
+            shown = time.monotonic()
+            if console.is_terminal:
+                live.update(_table(plan, supervisor), refresh=True)
+            else:
+                executions = sum(tally.executions for tally in supervisor.tallies.values())
+                _say(console, f"{executions:,} inputs tried, {len(supervisor.triage.found)} found", "dim")
+
+    live = Live(console=console, transient=True, auto_refresh=False)
+    try:
+        if console.is_terminal:
+            live.start()
+        supervisor.run(tick)
+    finally:
+        live.stop()
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def _table(plan: Plan, supervisor: Supervisor) -> Table:
+    table = Table("target", box=None, pad_edge=False)
+    for heading in ("inputs", "worker CPU s", "corpus", "restarts", "findings"):
+        table.add_column(heading, justify="right")
+    running = {worker.target for worker in supervisor.running}
+    targets = [found.finding.target for found in list(supervisor.triage.found.values())]
+    for target, tally in supervisor.tallies.items():
+        corpus = plan.out / "corpus" / target
+        kept = len(os.listdir(corpus)) if corpus.is_dir() else 0
+        numbers = tally.executions, tally.cpu_seconds, kept, tally.restarts, targets.count(target)
+        table.add_row(
+            target, *(f"{number:,.0f}" for number in numbers), style="cyan" if target in running else ""
+        )
+    return table
+
+
+def _announce(console: Console, found: Found) -> None:
+    finding = found.finding
+    again = "" if found.is_new else " (found before)"
+    _say(console, f"{finding.requirement} [{finding.kind}] {shortened(finding.detail, 300)}{again}", "red")
+    _say(console, f"  file    {found.folder / finding.input_name} ({byte_size(len(finding.data))})")
+    _say(console, f"  replay  {finding.replay}")
+
+
+def _say(console: Console, text: str, style: str = "") -> None:
+    console.print(Text(printable(text), style), soft_wrap=True)
