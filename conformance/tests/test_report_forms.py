@@ -16,7 +16,8 @@ from selenium.webdriver.common.by import By
 
 from gate_kit import packproof, validator
 from packproof.case import all_cases
-from packproof.reports import downloads
+from packproof.reports import downloads, html
+from packproof.reports.report import Report
 from packproof.result import CaseResult
 from packproof.site import Site
 
@@ -174,11 +175,21 @@ def test_each_download_is_the_very_file_that_was_sent(browser, folder, failed):
 def test_a_comparison_opens_into_cases(browser, folder):
     browser.get((folder / "both.html").as_uri())
     assert find(browser, "h1")[0].text == "1 of 2 broke no MUST"
-    assert [cell.text for cell in find(browser, "#KIND-1 tr:first-child td")] == ["1 fail of 1", "1 pass"]
+    assert [cell.text for cell in find(browser, "#KIND-1 tr:first-child td")] == ["1 fail\nof 1", "1 pass"]
     assert shown(browser) == []
     find(browser, "#KIND-1 button")[0].click()
     assert shown(browser) == ["zip.kind.text"]
     assert [cell.text for cell in find(browser, "#KIND-1 [data-case] td")] == ["crash", "pass"]
+
+
+def test_a_comparison_counts_a_failure_against_the_rule_that_it_broke(browser, tmp_path):
+    passed = CaseResult("zip.damage.size-zero", "HARD-4", "SHOULD", "pass", format="zip")
+    known = replace(passed, requirement="SAFE-3", level="MUST", verdict="known", kind="content")
+    reports = [Report("it", "", "", [result]) for result in (passed, known)]
+    (tmp_path / "page.html").write_text(html.render_comparison(reports, ["a", "b"]), encoding="utf-8")
+    browser.get((tmp_path / "page.html").as_uri())
+    cells = [cell.text for cell in find(browser, "#comparison tr:first-child td")]
+    assert cells == ["1 pass", "1 fail\nof 1", "1 pass", "–"]
 
 
 def test_a_fuzzers_finding_is_no_download():

@@ -11,7 +11,7 @@ from typing import Final
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..case import Case, all_cases
+from ..case import Case
 from ..requirements import Requirement, requirements
 from ..result import CaseResult
 from ..site import Site
@@ -63,22 +63,23 @@ def render(report: Report, cases: Mapping[str, Case], site: Site) -> str:
 
 
 def render_comparison(reports: Sequence[Report], labels: Sequence[str]) -> str:
-    """A row for each requirement, which opens into a row for each case."""
+    """A row for each requirement, which opens into its cases. A case stands under each one that it broke."""
     columns = [{result.id: result for result in report.cases} for report in reports]
     groups: dict[str, dict[str, list[CaseResult | None]]] = {}
-    for id in sorted({id for column in columns for id, result in column.items() if result.verdict != "skip"}):
+    for id in sorted({id for column in columns for id in column}):
         results = [column.get(id) for column in columns]
-        groups.setdefault(_home(id, results), {})[id] = results
+        for number in {result.requirement for result in results if result and result.verdict != "skip"}:
+            groups.setdefault(number, {})[id] = results
     rows = [
         (
             _requirement(number, cases),
-            [Cell.of(map(_standing, column)) for column in zip(*cases.values(), strict=True)],
+            [Cell.of(_under(number, r) for r in column) for column in zip(*cases.values(), strict=True)],
             cases,
         )
         for number, cases in groups.items()
     ]
     order = {number: place for place, number in enumerate(requirements())}
-    rows.sort(key=lambda row: (row[0].level, order.get(row[0].id, len(order))))
+    rows.sort(key=lambda row: (row[0].level, order.get(row[0].id, len(order)), row[0].id))
     return _page(
         "compare.html",
         columns=[
@@ -97,14 +98,14 @@ def _standing(result: CaseResult | None) -> str:
     return "fail" if result.level == "MUST" else "warn"
 
 
-def _home(id: str, results: Sequence[CaseResult | None]) -> str:
-    """The case's own requirement. A result may cite another, as when a SHOULD case crashes."""
-    case = all_cases().get(id)
-    return case.requirement.id if case else next(result.requirement for result in results if result)
+def _under(number: str, result: CaseResult | None) -> str:
+    """A failure counts only against the requirement that it broke."""
+    return "skip" if result and result.kind and result.requirement != number else _standing(result)
 
 
 def _requirement(number: str, cases: Mapping[str, Sequence[CaseResult | None]]) -> Requirement:
-    must = any(result and result.level == "MUST" for results in cases.values() for result in results)
+    """A report from another version may cite one that this version lacks."""
+    must = any(r and (r.requirement, r.level) == (number, "MUST") for row in cases.values() for r in row)
     unknown = Requirement(number, "MUST" if must else "SHOULD", "safety", "container", "", "")
     return requirements().get(number, unknown)
 

@@ -26,7 +26,7 @@ function filter() {
     }
     element.hidden = cases.every(({ row }) => row.hidden);
   }
-  form.elements.shown.value = `${shown} of ${total} cases`;
+  form.elements.shown.value = `${shown} of ${total} shown`;
 }
 
 // A link to a requirement must not lead to something that the filters hide.
