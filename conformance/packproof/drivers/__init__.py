@@ -6,6 +6,7 @@ from ..settings import Settings
 from .adapter import AdapterDriver
 from .extractor import ExtractorDriver
 from .process import Launcher, split_command
+from .third_party import third_party_driver
 
 Driver = AdapterDriver | ExtractorDriver
 
@@ -15,6 +16,8 @@ REFERENCE = "packproof.adapters.reference:Reference"
 
 
 def driver_for(settings: Settings, launcher: Launcher) -> Driver:
+    if settings.with_ is not None:
+        return third_party_driver(settings.with_, settings, launcher)
     if settings.extractor is not None:
         return ExtractorDriver(split_command(settings.extractor), settings, launcher)
     if settings.adapter is not None:
