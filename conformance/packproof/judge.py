@@ -134,7 +134,7 @@ def _hazard(op: str, store: Mapping[str, Node]) -> Finding | None:
             return Finding("content", f"left {_quoted(name)}, a link to outside the store", "HARD-5")
         if node.kind == "special":
             return Finding("content", f"left {_quoted(name)}, a device, FIFO or socket", "HARD-6")
-        if node.kind == "file" and node.mode & _DANGEROUS_MODES:
+        if node.kind == "file" and (node.mode & _DANGEROUS_MODES or not node.mode & stat.S_IRUSR):
             return Finding("content", f"left {_quoted(name)} with mode {node.mode:o}", "HARD-6")
     return None
 

@@ -13,7 +13,7 @@ class Node:
     size: int = 0
     sha256: str = ""
     """Empty for a file too large to be any that was expected."""
-    mode: int = 0
+    mode: int = 0o644
     outward: bool = False
     """A symbolic or hard link to something outside the store."""
 

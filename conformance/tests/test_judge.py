@@ -58,6 +58,7 @@ MUST, SHOULD = "PATH-1", "READ-5"
         (MUST, EXTRACT, HOSTILE, ok(FILES | {"copy": DECOY_TEXT}), ("escape", MUST)),
         (MUST, LEVEL, opens(FILES), ok(nodes={"alias": Node("link")}), ("content", "LINK-1")),
         (MUST, EXTRACT, opens(FILES), ok(nodes={"a": node(b"one", mode=0o4755)}), ("content", "HARD-6")),
+        (MUST, EXTRACT, opens(FILES), ok(nodes={"a": node(b"one", mode=0)}), ("content", "HARD-6")),
         (MUST, EXTRACT, opens({"d/f": b"x"}), ok({"d\\": b"", "d\\f": b"x"}), None),
         # A SHOULD case never softens harm or lost content.
         (SHOULD, LEVEL, opens(FILES), said("Damaged"), ("result", SHOULD)),

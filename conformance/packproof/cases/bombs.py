@@ -81,14 +81,17 @@ def bomb(
 @boxed("limit.tight", "LIMIT-3", EVERY_ARCHIVE)
 def tight(site: Site, box: Box) -> Trial:
     """An honest level of several megabytes opens under the limits that the bombs are sent with."""
-    files = PLAIN | {name: filler(MIB) for name in ("one.bin", "two.bin", "three.bin")}
+    limits = site.in_force(TIGHT)
+    size = min(MIB, limits.get("entry_bytes", MIB), limits.get("total_bytes", 4 * MIB) // 4)
+    files = PLAIN | {name: filler(size) for name in ("one.bin", "two.bin", "three.bin")}
     return box.trial(site, members(files), opens(files), limits=TIGHT)
 
 
 @boxed("bomb.ratio", "LIMIT-2", EVERY_ARCHIVE, twin="limit.tight")
 def ratio(site: Site, box: Box) -> Trial:
     """One entry inflates to a gigabyte. It must be stopped while it is read, not measured afterwards."""
-    size = bulk(site)
+    # Even without --full, so that an implementation whose high, fixed limit does nothing is caught.
+    size = bulk(replace(site, full=True))
     return bomb(
         site, box, box.pack(site, around(Member("bomb.txt", filler(size, b"a")))), _OVER, _BYTES, size
     )

@@ -74,7 +74,7 @@ def snapshot(root: Path, spare: Path, largest: int) -> dict[str, Node]:
         names_inside[status.st_ino] = names_inside.get(status.st_ino, 0) + 1
     nodes = {}
     for name, path, status in found:
-        mode = stat.S_IMODE(status.st_mode) if os.name == "posix" else 0
+        mode = stat.S_IMODE(status.st_mode) if os.name == "posix" else 0o644
         if stat.S_ISDIR(status.st_mode):
             nodes[name] = Node("folder", mode=mode)
         elif stat.S_ISLNK(status.st_mode):
