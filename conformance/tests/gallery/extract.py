@@ -1,4 +1,4 @@
-"""The forgiving extractor as a command: python -m gallery.extract INPUT OUTPUT ENTRIES ENTRY_BYTES TOTAL_BYTES"""
+"""The forgiving extractor as a command. It takes the input, the output and the three limits."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Implementations that choose differently from the reference wherever the rules allow. Each passes every MUST."""
+"""Implementations that choose differently wherever the rules allow. Each must pass every MUST."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Passphrase messages (RFC 9580) with version 4 session keys. The MDC is checked before anything is parsed."""
+"""Passphrase messages (RFC 9580) with version 4 session keys. The MDC is checked before any parsing."""
 
 import bz2
 import hashlib

@@ -89,9 +89,9 @@ def inflate(stream, wbits=-15):
     stream.step_back(len(inflater.unused_data))
 
 
-def until_refused(chunks, *errors):
+def until_refused(chunks):
     """What a reader sees when it takes an error for the end of the data."""
     try:
         yield from chunks
-    except errors or Refused:
+    except Refused:
         return
