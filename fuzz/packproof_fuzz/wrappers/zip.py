@@ -32,6 +32,14 @@ _PLAIN_FILE: Final[Record] = {
     "attributes": little((stat.S_IFREG | 0o644) << 16, 4),
 }
 _keys: Final = lru_cache(256)(aes_keys)
+# ZipCrypto runs a byte at a time, and most entries are as they were in the last input.
+_weak_cipher: Final = lru_cache(64)(zipcrypto)
+_weak_seal: Final = lru_cache(64)(ZipCrypto(PASSPHRASE).seal)
+
+
+class _CheapZipCrypto(ZipCrypto):
+    def seal(self, data: bytes, seed: bytes, check_byte: int) -> bytes:
+        return _weak_seal(data, seed, check_byte)
 
 
 @dataclass(frozen=True)
@@ -118,7 +126,7 @@ def _extras(data: bytes) -> Iterator[tuple[int, bytes]]:
 
 def _decrypted(sealed: bytes, aes: bytes) -> tuple[bytes, int]:
     if not aes:
-        return zipcrypto(PASSPHRASE, sealed, decrypt=True)[12:], _CIPHERS.index("ZipCrypto")
+        return _weak_cipher(PASSPHRASE, sealed, decrypt=True)[12:], _CIPHERS.index("ZipCrypto")
     choice = 64 + 64 * number(aes[4:], 1), aes[0]
     index = _CIPHERS.index(choice) if choice in _CIPHERS else 1
     size = {1: 16, 2: 24}.get(number(aes[4:], 1), 32)
@@ -129,7 +137,7 @@ def _cipher(field: bytes, position: int) -> Aes | ZipCrypto | None:
     choice = _CIPHERS[number(field, 1) % len(_CIPHERS)]
     if isinstance(choice, tuple):
         return _CheapAes(PASSPHRASE, choice[0], choice[1], position=position)
-    return ZipCrypto(PASSPHRASE) if choice else None
+    return _CheapZipCrypto(PASSPHRASE) if choice else None
 
 
 def _entry(position: int, record: Record) -> zip.Entry:
