@@ -1,0 +1,104 @@
+"""`--with`: each bundled tool opens a sound file and refuses a cut one, and the comparison's script."""
+
+import json
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from packproof.case import all_cases
+from packproof.cli.plugging import flags_for
+from packproof.errors import UsageError
+from packproof.runner.session import Session
+from packproof.settings import Settings
+from packproof.third_party import THIRD_PARTIES
+
+SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "tools" / "comparison.py"))
+PAGE = SCRIPT["PAGE"].read_text(encoding="utf-8")
+SOUND_AND_CUT = {
+    "tar.gz": ("tar.golden.gnu-tar", "gzip.cut.in-data"),
+    "zip": ("zip.golden.info-zip", "zip.cut.in-deflated-data"),
+    "zip-aes": ("aes.golden.7zip", "aes.passphrase.missing"),
+    "openpgp": ("openpgp.golden.gpg-file", "openpgp.cut.in-data"),
+}
+
+
+def started(name):
+    try:
+        return Session(Settings(with_=name))
+    except UsageError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+
+
+def packproof(*words, **options):
+    command = [sys.executable, "-m", "packproof", *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+@pytest.mark.parametrize("name", THIRD_PARTIES)
+def test_it_opens_a_sound_file_and_refuses_a_bad_one(name):
+    with started(name) as session:
+        assert session.hello.name == THIRD_PARTIES[name].title
+        assert re.match(r"\d+\.\d+", session.hello.version)
+        for format in session.hello.formats:
+            sound, bad = (session.run(all_cases()[id]) for id in SOUND_AND_CUT[format])
+            assert sound.observed.startswith("Ok") and sound.verdict != "fail", sound
+            assert bad.verdict == "pass", bad
+
+
+def test_the_report_names_the_real_version_and_repeats_the_flag(tool, tmp_path):
+    version = subprocess.check_output([tool("bsdtar"), "--version"], text=True).split()[1]
+    done = packproof("check", "--with", "bsdtar", "-k", "zip.read.plain", "--json", "r.json", cwd=tmp_path)
+    report = json.loads((tmp_path / "r.json").read_bytes())
+    assert (done.returncode, report["implementation"]) == (0, {"name": "bsdtar", "version": version})
+    assert "--with bsdtar" in report["command"]
+    assert flags_for(Settings(with_="7zip", formats=["zip"])) == "--with 7zip --formats zip"
+
+
+@pytest.mark.parametrize("name", ["unzip", "gpg", "adm-zip", "zip4j"])
+def test_a_missing_program_gets_its_install_line(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(UsageError, match=re.escape(THIRD_PARTIES[name].install)):
+        Session(Settings(with_=name))
+
+
+def test_another_tar_is_not_taken_for_gnu_tar(tool, tmp_path, monkeypatch):
+    (tmp_path / "tar").symlink_to(tool("bsdtar"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(UsageError, match=r"(?s)apt-get install tar.*bsdtar"):
+        Session(Settings(with_="gnu-tar"))
+
+
+def test_a_wrong_choice_is_explained():
+    with pytest.raises(UsageError, match="choose from gnu-tar, unzip"):
+        Settings(with_="winrar")
+    with pytest.raises(UsageError, match="name one implementation"):
+        Settings(with_="unzip", python="a:b")
+
+
+@pytest.mark.parametrize("name", THIRD_PARTIES)
+def test_the_page_explains_as_many_failures_as_its_table_counts(name):
+    cells = re.search(rf"^\| `{name}` \|.*", PAGE.partition(SCRIPT["HEADER"])[2], re.MULTILINE)[0].split("|")
+    explained = SCRIPT["explained"](PAGE, THIRD_PARTIES[name].title)
+    assert len(explained) == int(cells[6])
+    assert explained <= set(all_cases())
+
+
+def test_the_script_replaces_one_row_and_finds_what_is_not_explained():
+    cases = [
+        {"id": "zip.a.new", "verdict": "fail", "kind": "escape", "format": "zip"},
+        {"id": "zip.a.mended", "verdict": "pass", "kind": None, "format": "zip"},
+        {"id": "tar.a.other", "verdict": "skip", "kind": None, "format": "tar.gz"},
+    ]
+    report = {"implementation": {"name": "Tool", "version": "9"}, "cases": cases}
+    page = f"Top\n\n{SCRIPT['HEADER']}| `gnu-tar` | kept |\n| `unzip` | old |\n\n### Tool\n`zip.a.mended`\n"
+    rebuilt = SCRIPT["with_rows"](page, {"unzip": SCRIPT["row"]("unzip", report)})
+    assert rebuilt == page.replace("| old |", "| Tool | 9 | zip | 1 | 1 | 1 | 0 |")
+    assert SCRIPT["mismatches"](page, report) == [
+        "Tool fails zip.a.new, which the page does not explain",
+        "Tool does not fail zip.a.mended, which the page explains",
+    ]
