@@ -65,7 +65,12 @@ def cases_for(settings: Settings) -> dict[str, Case]:
         found = load_all(Path(settings.regressions))
     except FindingError as error:
         raise UsageError(str(error)) from None
-    return all_cases() | {case.id: case for case in map(_case, found, found.values())}
+    cases: dict[str, Case] = {}
+    for name, saved in found.items():
+        if case_id(name) in cases:
+            raise UsageError(f"the finding {name} would be {case_id(name)}, as another finding is; rename it")
+        cases[case_id(name)] = _case(name, saved)
+    return all_cases() | cases
 
 
 def case_id(folder_name: str) -> str:

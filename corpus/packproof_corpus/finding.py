@@ -5,6 +5,7 @@ It states what was owed for the input, so replaying it needs neither the fuzzer 
 
 import base64
 import json
+import re
 import tempfile
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
@@ -91,11 +92,16 @@ def load(folder: Path) -> SavedFinding:
         if expected.get("result", ANY) not in RESULTS:
             raise ValueError(f"result must be one of {', '.join(RESULTS)}")
         name = described["input_name"]
-        if Path(name).name != name:
+        if Path(name).name != name or name in ("", ".."):
             raise ValueError("input_name must be a file beside it")
         log = (folder / LOG).read_text(encoding="utf-8", errors="replace") if (folder / LOG).exists() else ""
         loaded = {"expected": _checked(Expected, expected), "data": (folder / name).read_bytes(), "log": log}
-        return _checked(SavedFinding, described | loaded)
+        finding = _checked(SavedFinding, described | loaded)
+        if not all(limit > 0 for limit in finding.limits.values()):
+            raise ValueError("limits must be above zero")
+        if finding.op.endswith(".write"):
+            _check_request(finding)
+        return finding
     except KeyError as error:
         raise FindingError(f"{folder / DESCRIPTION}: {error} is missing") from None
     except OSError as error:
@@ -114,6 +120,15 @@ def load_all(root: Path) -> dict[str, SavedFinding]:
                 raise FindingError(f"{path}: another finding's folder is called {name} too")
             found[name] = load(path.parent)
     return found
+
+
+def _check_request(finding: SavedFinding) -> None:
+    """A writer's payloads are laid on disk under these names, outside any sandbox."""
+    for name in finding.expected.files:
+        if not re.fullmatch(r"help|[0-9]{1,9}", name):
+            raise ValueError(f"{name!r} is not a payload's name")
+    if finding.op != "dat.write" and not isinstance(finding.expected.reply.get("package"), dict):
+        raise ValueError(f"{finding.op} needs a package")
 
 
 def _checked(record: type[_Record], values: dict[str, Any]) -> _Record:

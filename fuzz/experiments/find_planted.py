@@ -38,6 +38,7 @@ def branches_covered(target, inputs):
     measure = coverage.Coverage(
         data_file=None, branch=True, source_pkgs=["packproof_reference"], config_file=False
     )
+    measure.set_option("run:disable_warnings", ["module-not-measured"])
     with measure.collect():
         for data in inputs:
             read(target, data, MemoryStore())

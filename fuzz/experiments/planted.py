@@ -52,9 +52,9 @@ def dll_header_offset(files):
             content[int.from_bytes(content[60:64], "little")]
 
 
-def script_without_name(files):
+def import_without_name(files):
     for content in files.values():
-        if content[:7] == b"#define":
+        if content[:7] == b"#import":
             _, _name = content.partition(b"\r\n")[0].split(b"\t")
 
 
@@ -66,7 +66,7 @@ def help_with_nul(files):
 FAULTS = {
     "zip-aes": (ogg_segment_table, generation_zero, whole_last_block),
     "openpgp": (png_height, table_of_nine, empty_extension, metadata_not_text),
-    "gex": (dll_header_offset, script_without_name, help_with_nul),
+    "gex": (dll_header_offset, import_without_name, help_with_nul),
 }
 
 

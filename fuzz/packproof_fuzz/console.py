@@ -24,6 +24,7 @@ from .supervisor import Supervisor
 from .triage import Found
 
 _LOG_EVERY_SECONDS: Final = 15
+_ENDING_SIGNALS: Final = ("SIGINT", "SIGTERM", "SIGHUP")
 
 
 def fuzz(arguments: argparse.Namespace) -> int:
@@ -43,6 +44,10 @@ def fuzz(arguments: argparse.Namespace) -> int:
     if triage.unrepeated:
         count, folder = len(triage.unrepeated), triage.unrepeated[0].parent
         _say(console, f"Suspects that did not repeat, and so are no findings: {count}, in {folder}")
+    if triage.postponed:
+        _say(
+            console, f"Suspects not yet examined, and put in the corpus for the next run: {triage.postponed}"
+        )
     ending = "Interrupted. " if supervisor.was_interrupted else ""
     count = len(triage.found)
     found = f"{count} finding{'s' * (count > 1)}, in {plan.out / 'findings'}" if count else "No findings"
@@ -60,6 +65,7 @@ def _plan(arguments: argparse.Namespace) -> Plan:
     settings = guarded(replace(plugging.settings_from(arguments), baseline=None, regressions=None))
     engine = arguments.engine or (engines.ATHERIS if engines.has_atheris() else engines.HYPOTHESIS)
     plan = Plan(settings, arguments.out, arguments.seconds, arguments.jobs, engine, arguments.no_mutators)
+    plan.ignore_config = bool(arguments.no_config or plugging.config_file(arguments))
     plan.choose(arguments.target)
     if not engines.has_atheris():
         plan.notices.append(f"{engines.HOW_TO_GET_ATHERIS}.")
@@ -75,13 +81,16 @@ def _watch(console: Console, plan: Plan, supervisor: Supervisor) -> None:
     signals: list[int] = []
     handlers = {
         each: signal.signal(each, lambda number, _: signals.append(number))
-        for each in (signal.SIGINT, signal.SIGTERM)
+        for each in signal.valid_signals()
+        # One that is ignored, as under nohup, stays so.
+        if getattr(each, "name", "") in _ENDING_SIGNALS and signal.getsignal(each) != signal.SIG_IGN
     }
     shown = time.monotonic()
 
     def tick() -> None:
         nonlocal shown
         if signals:
+            _say(console, "Stopping, once the suspect in hand is examined.", "dim")
             raise KeyboardInterrupt
         if time.monotonic() - shown > (0.5 if console.is_terminal else _LOG_EVERY_SECONDS):
             shown = time.monotonic()

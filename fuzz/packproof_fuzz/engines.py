@@ -14,7 +14,7 @@ from .targets import LARGEST_INPUT
 ATHERIS: Final = "atheris"
 HYPOTHESIS: Final = "hypothesis"
 HOW_TO_GET_ATHERIS: Final = (
-    "pip install 'packproof[fuzz]' adds atheris, which follows coverage and is faster; "
+    "pip install atheris adds an engine that follows coverage and is faster; "
     "docs/fuzzing.md has the recipe for a machine that it has no wheel for"
 )
 
@@ -42,7 +42,14 @@ def instrument_from_now_on() -> None:
     atheris.instrument_imports().__enter__()
 
 
-def run_atheris(target: str, test: Callable[[bytes], object], argv: Sequence[str], *, raw: bool) -> None:
+def run_atheris(
+    target: str,
+    test: Callable[[bytes], object],
+    argv: Sequence[str],
+    *,
+    raw: bool,
+    literals: Sequence[bytes] = (),
+) -> None:
     """Hands the process to libFuzzer, which ends it."""
     import atheris
 
@@ -51,14 +58,18 @@ def run_atheris(target: str, test: Callable[[bytes], object], argv: Sequence[str
     def scramble(data: bytes, largest: int) -> bytes:
         return bytes(atheris.Mutate(data or b"\0", max(largest, 1)))[:largest]
 
-    options = {} if raw else {"custom_mutator": Mutator(target, scramble)}
+    options = {} if raw else {"custom_mutator": Mutator(target, scramble, literals)}
     # A later flag overrides an earlier one, so these are only defaults.
     defaults = [f"-max_len={LARGEST_INPUT}", "-len_control=0", "-timeout=20"]
+    # Once one mutation has broken a file, those stacked on it are wasted.
+    defaults += [] if raw else ["-mutate_depth=2"]
     atheris.Setup([argv[0], *defaults, *argv[1:]], test, **options)
     atheris.Fuzz()
 
 
-def run_hypothesis(target: str, test: Test, corpus: Path, seeds: Path, *, raw: bool) -> None:
+def run_hypothesis(
+    target: str, test: Test, corpus: Path, seeds: Path, *, raw: bool, literals: Sequence[bytes] = ()
+) -> None:
     """Runs until it is stopped. With no coverage to go by, it keeps each input that is taken in a new way."""
     from hypothesis import HealthCheck, Phase, given, settings
     from hypothesis import strategies as st
@@ -86,7 +97,9 @@ def run_hypothesis(target: str, test: Test, corpus: Path, seeds: Path, *, raw: b
         for seed, patch in drawn:
             scramble = splicer(random, patch)
             data = (
-                scramble(data, LARGEST_INPUT) if raw else Mutator(target, scramble)(data, LARGEST_INPUT, seed)
+                scramble(data, LARGEST_INPUT)
+                if raw
+                else Mutator(target, scramble, literals)(data, LARGEST_INPUT, seed)
             )
             if (taken := test(data)) not in known:
                 known.add(taken)

@@ -1,17 +1,21 @@
 """Unwrap, change one field or record, and wrap again, so that the change gets past the checksums."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from random import Random
 from typing import Final
 
 from packproof.forges.members import Member
 
 from . import words, wrappers
+from .targets import LIMITS
 from .wrappers import Record, Unwrap, Unwrapped, tar, zip
 from .wrappers.records import MOST_RECORDS, little
 
 RAW_SHARE: Final = 0.2
 """Of inputs, which are mutated as they are, to try the checks themselves."""
+_GENTLE_SHARE: Final = 0.4
+"""Of the rest, which change only the files inside, and so reach the code that uses them."""
 _LAYER_SHARE: Final = 0.2
 """Of the mutations that reach a layer with another inside it, which stay in that layer."""
 _RECORD_SHARE: Final = 0.2
@@ -23,7 +27,9 @@ Scramble = Callable[[bytes, int], bytes]
 
 
 class Mutator:
-    def __init__(self, target: str, scramble: Scramble) -> None:
+    def __init__(self, target: str, scramble: Scramble, literals: Sequence[bytes] = ()) -> None:
+        """`literals` are what the implementation is known to look for."""
+        self._literals = literals
         self._unwrap = wrappers.for_target(target)
         self._scramble = scramble
         self._random = Random()
@@ -31,10 +37,49 @@ class Mutator:
     def __call__(self, data: bytes, largest: int, seed: int) -> bytes:
         self._random.seed(seed)
         if self._random.random() >= RAW_SHARE and (layer := self._unwrap(data)):
-            mutated = self._layer(layer)
+            mutated = (self._gently if self._random.random() < _GENTLE_SHARE else self._layer)(layer)
             if len(mutated) <= largest:
                 return mutated
         return self._scramble(data[:largest], largest)
+
+    def _gently(self, layer: Unwrapped) -> bytes:
+        random, records = self._random, layer.records
+        record = random.choice([each for each in records if "content" in each] or records)
+        if "inner" in record and layer.deeper and (deeper := layer.deeper(record["inner"])):
+            record["inner"] = self._gently(deeper)
+        elif "content" not in record:
+            return self._layer(layer)
+        elif (action := random.random()) < 0.1:
+            self._multiply(records, record)
+        elif action < 0.3 and "name" in record:
+            record["name"] = self._text(record["name"])
+        else:
+            record["content"] = self._text(record["content"])
+        return layer.wrap(records)
+
+    def _multiply(self, records: list[Record], record: Record) -> None:
+        """Up to any number of entries, as far as just past the limit."""
+        for count in range(len(records), self._random.randint(2, LIMITS["entries"] + 2)):
+            names = {key: b"%d%s" % (count, record[key]) for key in ("name", "file_name") if key in record}
+            records.insert(records.index(record), record | names)
+
+    def _text(self, value: bytes) -> bytes:
+        """Formats begin with a signature, names end in an extension, and documents hold numbers."""
+        random, action = self._random, self._random.random()
+        if action < 0.3:
+            word = random.choice(self._literals if self._literals and action < 0.25 else words.PUNCTUATION)
+            at = random.choice((0, 0, len(value), random.randint(0, len(value))))
+            return value[:at] + word + value[at + random.choice((0, len(word))) :]
+        if action < 0.45 and (numbers := list(re.finditer(rb"[0-9]+", value[:512]))):
+            start, end = random.choice(numbers).span()
+            return b"%s%d%s" % (
+                value[:start],
+                random.choice(random.choice(((0, -1), words.EDGES))),
+                value[end:],
+            )
+        if action < 0.55:
+            return value[: random.randint(0, len(value))]
+        return self._bytes(value)
 
     def _layer(self, layer: Unwrapped) -> bytes:
         random, records = self._random, layer.records

@@ -25,6 +25,8 @@ class Plan:
     raw: bool = False
     by_cpu: bool = False
     """Count the workers' CPU time against `seconds`, for figures that a busy machine does not change."""
+    ignore_config: bool = False
+    """Whether a replay command, which spells out every setting, must keep a settings file out."""
     name: str = "Packproof reference"
     ops: dict[str, list[str]] = field(default_factory=dict)
     """For each target, what a third party is asked."""

@@ -159,7 +159,7 @@ class Supervisor:
             except KeyboardInterrupt:
                 self.was_interrupted = True
             finally:
-                self.triage.seconds_each = 0
+                self.triage.wind_up()
                 for worker in list(self.running):
                     self._retire(worker)
                 self._thread.submit(self.triage.close)
@@ -167,6 +167,7 @@ class Supervisor:
         self._check_triage()
 
     def _search(self, scratch: Path, tick: Callable[[], None]) -> None:
+        self._considering.append(self._thread.submit(self.triage.recheck))
         while self._waiting or self.running or self._check_triage():
             while self._waiting and len(self.running) < self._plan.jobs:
                 target, seconds = self._waiting.pop(0)

@@ -1,12 +1,14 @@
 """From a suspect to a saved finding: repeat it in a fresh child, drop duplicates, make it small, save it."""
 
 import hashlib
+import math
 import shlex
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Final
 
 from packproof.cli.plugging import flags_for
 from packproof.errors import UsageError
@@ -18,6 +20,8 @@ from .examiners import Examiner, InvariantExaminer
 from .minimise import minimise
 from .plan import Plan
 from .targets import TARGETS
+
+_WINDING_UP_SECONDS: Final = 3
 
 
 @dataclass(frozen=True)
@@ -49,18 +53,38 @@ class Triage:
         """For minimising. The supervisor lowers it when the run is over."""
         self.found: dict[str, Found] = {}
         self.unrepeated: list[Path] = []
+        self.postponed = 0
+        self._deadline = math.inf
         try:
             self._saved = load_all(self._folder)
         except FindingError as error:
             raise UsageError(str(error)) from None
 
+    def recheck(self) -> None:
+        """Reports what earlier runs saved and still fails, so that a run does not pass by missing it."""
+        for name, old in self._saved.items():
+            if old.target in self._plan.ops and self._has_time():
+                for finding in self._repeat(old.target, old.data)[1]:
+                    # The saved case replays only its own operation.
+                    if finding.op == old.op and finding.signature not in self.found:
+                        self._report(Found(self._labelled(name, finding), self._folder / name, False, 0))
+
+    def wind_up(self) -> None:
+        """May be called from any thread. A queue of hangs must not keep the user waiting."""
+        self.seconds_each, self._deadline = 0, time.monotonic() + _WINDING_UP_SECONDS
+
     def consider(self, suspect: Suspect) -> None:
-        for examiner in self._started():
-            if findings := self._examine(examiner, suspect.target, suspect.data):
-                for finding in findings:
-                    if finding.signature not in self.found:
-                        self._keep(examiner, finding, suspect.cpu_seconds)
-                return
+        if not self._has_time():
+            corpus = self._plan.out / "corpus" / suspect.target
+            (corpus / hashlib.sha1(suspect.data).hexdigest()).write_bytes(suspect.data)
+            self.postponed += 1
+            return
+        examiner, findings = self._repeat(suspect.target, suspect.data)
+        for finding in findings:
+            if finding.signature not in self.found:
+                self._keep(examiner, finding, suspect.cpu_seconds)
+        if findings:
+            return
         path = self._plan.out / "unrepeated" / f"{suspect.target}-{_digest(suspect.data)}"
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(suspect.data)
@@ -71,6 +95,15 @@ class Triage:
     def close(self) -> None:
         while self._examiners:
             self._examiners.pop().observer.close()
+
+    def _has_time(self) -> bool:
+        return time.monotonic() < self._deadline
+
+    def _repeat(self, target: str, data: bytes) -> tuple[Examiner | InvariantExaminer, list[SavedFinding]]:
+        for examiner in self._started():
+            if findings := self._examine(examiner, target, data):
+                break
+        return examiner, findings
 
     def _started(self) -> list[Examiner | InvariantExaminer]:
         """A fault in the reference that shows through its adapter makes the better regression case."""
@@ -100,18 +133,13 @@ class Triage:
             finding = same[0] if same else finding
             return bool(same)
 
-        # An earlier run's file stands for this one only if it still fails: its own fault may be mended.
-        for name, old in self._saved.items():
-            if old.signature == finding.signature and still_fails(old.data):
-                self._report(Found(old, self._folder / name, False, cpu_seconds))
-                return
         started = time.monotonic()
         minimise(
             finding.target, finding.data, still_fails, lambda: time.monotonic() - started < self.seconds_each
         )
         digest = _digest(finding.signature.encode(errors="replace") + finding.data)
         name = f"{finding.target.replace('.', '')}-{finding.kind}-{digest}"
-        finding = replace(finding, implementation=self._plan.name, replay=self._replay(name, finding))
+        finding = self._labelled(name, finding)
         if not (self._folder / name).exists():
             save(finding, self._folder / name)
         self._report(Found(finding, self._folder / name, True, cpu_seconds))
@@ -120,13 +148,20 @@ class Triage:
         self.found[found.finding.signature] = found
         self._announce(found)
 
+    def _labelled(self, name: str, finding: SavedFinding) -> SavedFinding:
+        return replace(finding, implementation=self._plan.name, replay=self._replay(name, finding))
+
     def _replay(self, name: str, finding: SavedFinding) -> str:
         if not finding.op:
             path = self._folder / name / finding.input_name
             return shlex.join(
                 [Path(sys.executable).name, "-m", "packproof_fuzz.harness", finding.target, str(path)]
             )
-        flags = flags_for(replace(self._plan.settings, sandbox=False, regressions=str(self._folder)))
+        # A finding travels, and the next machine may not be disposable.
+        settings = replace(
+            self._plan.settings, sandbox=False, disposable=False, regressions=str(self._folder)
+        )
+        flags = flags_for(settings) + " --no-config" * self._plan.ignore_config
         return f"packproof check {flags} -k {case_id(name)}"
 
 

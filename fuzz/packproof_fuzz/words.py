@@ -54,6 +54,7 @@ PATH_ENDS: Final = tuple(
         *("level.json", "level.blob", "level.json.gpg", "metadata.json", OUTSIDE_ALIAS),
     )
 )
+PUNCTUATION: Final = tuple(bytes([mark]) for mark in b'./\\ \0\n"%\xff')
 EDGES: Final = (
     *(0, 1, 2, 3, 4, 16, 17, 100, 255, 256, 511, 512, 513, -1, -2, -4, -512),
     *(2**bits + step for bits in (15, 16, 31, 32, 63) for step in (-1, 0)),

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
-from . import engines
+from . import engines, literals
 from .slate import Slate
 
 if TYPE_CHECKING:
@@ -49,15 +49,17 @@ class Job:
 
 
 class _Search:
-    def __init__(self, job: Job, examine: Examine) -> None:
+    def __init__(self, job: Job, examine: Examine, parent: int) -> None:
         self._job, self._examine = job, examine
         self._slate = Slate(Path(job.folder, "slate"))
+        self._parent = parent
         self._seen: set[str] = set()
         self._old_inputs = len(os.listdir(job.seeds)) + len(os.listdir(job.corpus))
         self._old_until = time.monotonic() + job.seconds * _SHARE_FOR_OLD_INPUTS
 
     def test(self, data: bytes) -> str:
-        if self._slate.is_asked_to_stop:
+        # A supervisor that was killed outright can ask nothing.
+        if self._slate.is_asked_to_stop or os.getppid() != self._parent:
             os._exit(0)  # libFuzzer takes any other way out for a crash.
         if self._job.fatal and hashlib.sha1(data).hexdigest() in self._job.fatal:
             return ""
@@ -74,7 +76,9 @@ class _Search:
         return taken
 
 
-def _examiner(job: Job) -> Examine:
+def _examiner(job: Job) -> tuple[Examine, list[bytes]]:
+    """And the words that the implementation looks for, if it is Python."""
+
     def instrumenting(*packages: str) -> AbstractContextManager[None]:
         return engines.instrumenting(*packages) if job.engine == engines.ATHERIS else nullcontext()
 
@@ -82,8 +86,10 @@ def _examiner(job: Job) -> Examine:
     from packproof.settings import Settings
 
     settings = Settings.from_json(job.settings)
+    loaded = set(sys.modules)
     with instrumenting():  # First, so that the libraries which it shares with the fuzzer are instrumented.
         implementation = host.load(settings.python) if settings.python else None
+    words = literals.in_modules(name for name in sys.modules.keys() - loaded if "atheris" not in name)
     with instrumenting("packproof_reference"):
         from packproof.runner.observer import Observer
 
@@ -101,7 +107,7 @@ def _examiner(job: Job) -> Examine:
             ]
 
     if not job.ops:
-        return examine_reference
+        return examine_reference, words
     if implementation is None:
         examiner = examiners.Examiner(Observer(settings), job.formats)
     else:
@@ -109,7 +115,7 @@ def _examiner(job: Job) -> Examine:
         examiner = examiners.Examiner(inprocess.InProcess(settings, implementation), job.formats)
         if job.engine == engines.ATHERIS:
             engines.instrument_from_now_on()
-    return lambda data, send: examiner.examine(job.target, data, job.ops if send else ())
+    return lambda data, send: examiner.examine(job.target, data, job.ops if send else ()), words
 
 
 def _limit_file_size(most: int) -> None:
@@ -120,12 +126,18 @@ def _limit_file_size(most: int) -> None:
 
 
 def main(job: Job) -> None:
-    test = _Search(job, _examiner(job)).test
+    parent = os.getppid()
+    examine, words = _examiner(job)
+    test = _Search(job, examine, parent).test
     if job.engine == engines.HYPOTHESIS:
-        engines.run_hypothesis(job.target, test, Path(job.corpus), Path(job.seeds), raw=job.raw)
+        engines.run_hypothesis(
+            job.target, test, Path(job.corpus), Path(job.seeds), raw=job.raw, literals=words
+        )
     else:
         flags = [*_FLAGS, f"-dict={job.dictionary}", f"-artifact_prefix={job.folder}/"]
-        engines.run_atheris(job.target, test, ["worker", *flags, job.corpus, job.seeds], raw=job.raw)
+        engines.run_atheris(
+            job.target, test, ["worker", *flags, job.corpus, job.seeds], raw=job.raw, literals=words
+        )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,108 @@
+"""What the fuzzer's tests share. They wait for events and count inputs, so a busy machine only slows them."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from random import Random
+
+from packproof.cases import kit
+from packproof.regressions import guarded
+from packproof.settings import Settings
+from packproof_fuzz import seeds
+from packproof_fuzz.engines import HYPOTHESIS, splicer
+from packproof_fuzz.mutators import Mutator
+from packproof_fuzz.oracles.invariants import read
+from packproof_fuzz.plan import Plan
+from packproof_fuzz.supervisor import Supervisor
+from packproof_fuzz.targets import LARGEST_INPUT
+from packproof_fuzz.words import DICTIONARIES
+from packproof_reference import MemoryStore
+
+ROOT = Path(__file__).parents[2]
+EXHIBITS = Path(__file__).with_name("fuzz_exhibits.py")
+LONG = 900
+"""Seconds for a run that the test ends itself."""
+
+seeds_of = cache(seeds.seeds)
+
+
+def exhibit(name):
+    return f"{EXHIBITS}:{name}"
+
+
+def zipped(*members):
+    return kit.ZIP.pack(None, members)
+
+
+def opened(target, data):
+    outcome = read(target, data, store := MemoryStore())
+    return outcome, store.files
+
+
+def mutants(target, starts, count, *, raw=False):
+    """The same ones every time."""
+    random = Random(target)
+    for seed in range(count):
+        data = random.choice(starts)
+        for step in range(1 if raw else random.choice((1, 1, 2, 3))):
+            scramble = splicer(
+                random, random.choice((random.randbytes(2), random.choice(DICTIONARIES[target])))
+            )
+            mutate = Mutator(target, scramble)
+            data = scramble(data, LARGEST_INPUT) if raw else mutate(data, LARGEST_INPUT, 4 * seed + step)
+        yield data
+
+
+def supervised(out, until, *, target="zip", engine=HYPOTHESIS, **settings):
+    plan = Plan(guarded(Settings(**settings)), out, LONG, engine=engine)
+    plan.choose(target)
+    supervisor = Supervisor(plan)
+    supervisor.triage.seconds_each = 0
+
+    def tick():
+        if until(supervisor):
+            raise KeyboardInterrupt
+
+    supervisor.run(tick)
+    assert supervisor.was_interrupted, "the run ended before what it was waiting for"
+    return supervisor
+
+
+def environment(**variables):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return os.environ | {"PATH": path, "PYTHONUNBUFFERED": "1"} | variables
+
+
+@contextmanager
+def started(folder, *words, **variables):
+    with subprocess.Popen(
+        [sys.executable, "-m", "packproof", *words],
+        cwd=folder,
+        env=environment(**variables),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        # A test run in the background inherits an ignored SIGINT.
+        preexec_fn=lambda: [signal.signal(each, signal.SIG_DFL) for each in (signal.SIGINT, signal.SIGHUP)],
+    ) as child:
+        try:
+            yield child
+        finally:
+            child.terminate()
+
+
+def packproof(folder, *words, until=None, **variables):
+    """The exit status and the output. Ctrl-C follows the first line that holds `until`."""
+    output = ""
+    with started(folder, *words, **variables) as child:
+        for line in child.stdout:
+            output += line
+            if until and until in line:
+                child.send_signal(signal.SIGINT)
+                until = None
+        assert "Traceback" not in output, output
+        return child.wait(), output

@@ -1,0 +1,176 @@
+"""From a suspect to a folder, and from the folder to a case."""
+
+import json
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from fuzz_kit import exhibit, opened, packproof, zipped
+from packproof.errors import UsageError
+from packproof.forges.members import Member
+from packproof.regressions import cases_for, guarded
+from packproof.runner.session import Session
+from packproof.settings import Settings
+from packproof_corpus.finding import OK, Expected, SavedFinding, load, load_all, save
+from packproof_fuzz.plan import Plan
+from packproof_fuzz.triage import Suspect, Triage
+
+FINDING = SavedFinding(
+    *("zip", "archive.extract", "zip", "level.zip", zipped(Member("a", b""), Member("b", b"\xff"))),
+    *(None, {"entries": 12}, Expected("READ-2", OK, {"a": b"", "b": b"\xff"})),
+    *("crash", "SAFE-2", "an exception escaped", "The log, é\n", "Raises"),
+)
+
+
+def empty_file(name):
+    return Suspect("zip", zipped(Member("bystander", b"Packproof" * 99), Member(name, b"")), 0)
+
+
+@pytest.fixture
+def triage(tool, tmp_path):
+    tool("bwrap")
+
+    def start(name, **options):
+        plan = Plan(guarded(Settings(python=exhibit(name), **options)), tmp_path, 1)
+        plan.choose("zip")
+        triage = Triage(plan, lambda _: None)
+        triage.seconds_each = 0
+        return closing(triage)
+
+    return start
+
+
+def test_one_fault_is_saved_once_and_small(triage, tmp_path):
+    with triage("Raises") as sorting:
+        sorting.seconds_each = float("inf")
+        sorting.consider(empty_file("first-name"))
+        sorting.consider(empty_file("second"))
+    [saved] = load_all(tmp_path / "findings").values()
+    assert (saved.kind, saved.requirement, saved.limits["entries"]) == ("crash", "SAFE-2", 12)
+    assert list(opened("zip", saved.data)[1].values()) == [b""] and len(saved.data) <= 102
+    assert saved.expected.files == opened("zip", saved.data)[1]
+    assert "in on_empty_file" in saved.log
+
+
+def test_a_suspect_that_does_not_repeat_is_kept_apart(triage, tmp_path):
+    with triage("Sound") as sorting:
+        sorting.consider(replace(empty_file("a"), death="It vanished."))
+    assert not sorting.found and not (tmp_path / "findings").exists()
+    assert sorting.unrepeated[0].read_bytes() == empty_file("a").data
+    assert [path.read_text() for path in tmp_path.glob("unrepeated/*.log")] == ["It vanished."]
+
+
+@pytest.mark.parametrize(("name", "count"), [("Raises", 1), ("Sound", 0)])
+def test_a_later_run_reports_a_saved_finding_until_it_is_mended(triage, tmp_path, name, count):
+    with triage("Raises") as sorting:
+        sorting.consider(empty_file("a"))
+    with triage(name) as sorting:
+        sorting.recheck()
+        assert [found.is_new for found in sorting.found.values()] == [False] * count
+        sorting.consider(empty_file("b"))
+    assert len(load_all(tmp_path / "findings")) == 1
+
+
+def test_suspects_left_at_the_end_go_to_the_corpus(triage, tmp_path, monkeypatch):
+    monkeypatch.setattr("packproof_fuzz.triage._WINDING_UP_SECONDS", 0)
+    (tmp_path / "corpus" / "zip").mkdir(parents=True)
+    with triage("Hangs") as sorting:
+        sorting.wind_up()
+        sorting.consider(empty_file("a"))
+    assert sorting.postponed == 1 and not sorting.found
+    assert [path.read_bytes() for path in tmp_path.glob("corpus/zip/*")] == [empty_file("a").data]
+
+
+def test_a_replay_command_never_declares_the_machine_disposable(triage, tmp_path):
+    with triage("Raises", disposable=True) as sorting:
+        sorting.consider(empty_file("a"))
+    [saved] = load_all(tmp_path / "findings").values()
+    assert saved.replay.startswith("packproof check --python") and "disposable" not in saved.replay
+
+
+def test_a_finding_is_loaded_as_it_was_saved(tmp_path):
+    save(FINDING, tmp_path / "one")
+    assert load(tmp_path / "one") == FINDING
+    assert sorted(path.name for path in tmp_path.rglob("*")) == [
+        "finding.json",
+        "level.zip",
+        "log.txt",
+        "one",
+    ]
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("Raises", "fail"), ("Sound", "pass")])
+def test_a_finding_is_a_case(tool, tmp_path, name, verdict):
+    tool("bwrap")
+    save(FINDING, tmp_path / "deep" / "my finding")
+    settings = Settings(python=exhibit(name), regressions=str(tmp_path))
+    with Session(settings) as session:
+        assert session.run(cases_for(settings)["regression.my-finding"]).verdict == verdict
+
+
+def test_a_finding_of_a_harness_is_skipped_with_its_command(tmp_path):
+    save(replace(FINDING, op="", replay="the command"), tmp_path / "one")
+    settings = Settings(regressions=str(tmp_path))
+    with Session(settings) as session:
+        result = session.run(cases_for(settings)["regression.one"])
+    assert result.verdict == "skip" and "the command" in result.detail
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (b"{", "finding.json: Expecting"),
+        (b"[]", "not a finding of version 1"),
+        (b"[" * 100_000, "finding.json"),
+        ({"version": 2}, "not a finding of version 1"),
+        (b'{"version": 1}', "'expected' is missing"),
+        ({"input_name": "../level.zip"}, "a file beside it"),
+        ({"input_name": ".."}, "a file beside it"),
+        ({"input_name": "gone.zip"}, "gone.zip: No such file"),
+        ({"limits": {"entries": "12"}}, "limits has the wrong type"),
+        ({"limits": {"entries": -1}}, "above zero"),
+        ({"limits": {"files": 12}}, "does not know"),
+        ({"passphrase": 5}, "passphrase has the wrong type"),
+        ({"expected": {"result": "fine"}}, "result must be one of"),
+        ({"expected": {"files": {"a": "!"}}}, "finding.json"),
+        ({"expected": {"owed": "a"}}, "owed has the wrong type"),
+        ({"requirement": "SAFE-99"}, "does not know"),
+        ({"op": "archive.melt"}, "does not know"),
+        ({"format": "rar"}, "does not know"),
+        ({"op": "dat.write", "format": "dat", "expected": {"files": {"../a": ""}}}, "not a payload's name"),
+        ({"op": "ged.write", "format": "ged", "expected": {}}, "needs a package"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_a_bad_finding_is_a_usage_error(tmp_path, change, message):
+    save(FINDING, tmp_path / "one")
+    path = tmp_path / "one" / "finding.json"
+    path.write_bytes(
+        change if isinstance(change, bytes) else json.dumps(json.loads(path.read_bytes()) | change).encode()
+    )
+    with pytest.raises(UsageError, match=message):
+        cases_for(Settings(regressions=str(tmp_path)))
+
+
+@pytest.mark.parametrize("other", ["elsewhere/a.b", "a b"])
+def test_no_finding_hides_another(tmp_path, other):
+    save(FINDING, tmp_path / "a.b")
+    save(FINDING, tmp_path / other)
+    with pytest.raises(UsageError, match="another finding"):
+        cases_for(Settings(regressions=str(tmp_path)))
+
+
+def test_a_half_saved_finding_is_passed_over(tmp_path):
+    save(FINDING, tmp_path / ".staged" / "one")
+    assert load_all(tmp_path) == {}
+
+
+def test_both_commands_name_a_bad_folder(tmp_path):
+    (tmp_path / "findings" / "one").mkdir(parents=True)
+    (tmp_path / "findings" / "one" / "finding.json").write_text("{}")
+    for words in (("check", "--regressions", "findings"), ("fuzz", "zip", "--out", ".")):
+        status, output = packproof(tmp_path, *words)
+        assert status == 2 and "findings/one/finding.json" in output
+    status, output = packproof(tmp_path, "check", "--regressions", "nowhere")
+    assert status == 2 and "nowhere is not a folder" in output

@@ -1,0 +1,137 @@
+"""The wrappers, the mutators and the minimiser, with the reference as the judge of what they make."""
+
+import io
+import tarfile
+import zipfile
+from collections import Counter
+
+import pytest
+import pyzipper
+
+from fuzz_kit import mutants, opened, seeds_of, zipped
+from packproof.forges.members import Member
+from packproof.forges.rope import noise
+from packproof_corpus.manifest import golden_files
+from packproof_fuzz import seeds, wrappers
+from packproof_fuzz.minimise import minimise
+from packproof_fuzz.targets import LARGEST_INPUT, PASSPHRASE, TARGETS
+from packproof_reference import Cause
+
+WRAPPED = ("zip", "tar.gz", "zip-aes", "openpgp", "gex", "dat")
+
+
+def with_content(data, unwrap, content):
+    """Replaces the last payload, beneath every layer."""
+    layer = unwrap(data)
+    record = [each for each in layer.records if "inner" in each or "content" in each][-1]
+    if "inner" in record:
+        record["inner"] = with_content(record["inner"], layer.deeper, content)
+    else:
+        record["content"] = content
+    return layer.wrap(layer.records)
+
+
+def changed(target, content):
+    return with_content(seeds.plainest(target), wrappers.for_target(target), content)
+
+
+@pytest.mark.parametrize("target", [*WRAPPED, "ged"])
+def test_the_plainest_file_is_wrapped_again_byte_for_byte(target):
+    data = seeds.plainest(target)
+    layer = wrappers.for_target(target)(data)
+    assert layer.wrap(layer.records) == data
+
+
+@pytest.mark.parametrize("target", [*WRAPPED, "ged"])
+def test_wrapping_a_sound_seed_again_keeps_its_files(target):
+    kept = Counter()
+    for data in seeds_of(target):
+        outcome, files = opened(target, data)
+        if outcome.ok and (layer := wrappers.for_target(target)(data)):
+            again, files_again = opened(target, layer.wrap(layer.records))
+            kept[again.ok and files_again == files] += 1
+    # A few seeds are spelt in ways that the wrappers do not keep.
+    assert kept[True] >= 5 and kept[True] >= 9 * kept[False], kept
+
+
+@pytest.mark.parametrize("target", WRAPPED)
+def test_changed_content_passes_every_checksum(target):
+    outcome, files = opened(target, changed(target, b"Changed beneath the wrappers"))
+    assert outcome.ok and b"Changed beneath the wrappers" in files.values()
+
+
+def test_other_readers_accept_the_redone_checksums():
+    assert zipfile.ZipFile(io.BytesIO(changed("zip", b"new"))).read("a") == b"new"
+    assert (
+        pyzipper.AESZipFile(io.BytesIO(changed("zip-aes", b"new"))).read("a", PASSPHRASE.encode()) == b"new"
+    )
+    with tarfile.open(fileobj=io.BytesIO(changed("tar.gz", b"new"))) as archive:
+        assert archive.extractfile("a").read() == b"new"
+
+
+@pytest.mark.parametrize(
+    ("target", "field", "choices"), [("zip", "cipher", 7), ("zip", "descriptor", 3), ("openpgp", "lock", 6)]
+)
+def test_each_cipher_and_framing_opens_and_unwraps(target, field, choices):
+    made = set()
+    for choice in range(choices):
+        layer = wrappers.archive(seeds.plainest(target))
+        layer.records[0][field] = bytes([choice])
+        made.add(data := layer.wrap(layer.records))
+        assert opened(target, data)[1] == opened(target, seeds.plainest(target))[1]
+        payload = "inner" if target == "openpgp" else "content"
+        assert wrappers.archive(data).records[0][payload] == layer.records[0][payload]
+    assert len(made) == choices
+
+
+@pytest.mark.parametrize("target", WRAPPED)
+def test_mutators_reach_new_content_and_plain_mutation_does_not(target):
+    start = seeds.plainest(target)
+    old = set(opened(target, start)[1].values())
+
+    def tally(raw):
+        results = [opened(target, data) for data in mutants(target, [start], 200, raw=raw)]
+        new = sum(outcome.ok and not set(files.values()) <= old for outcome, files in results)
+        return new, {outcome.cause for outcome, _ in results}
+
+    (new, causes), (new_when_raw, _) = tally(False), tally(True)
+    assert new >= 4 and new_when_raw == 0
+    assert Cause.TRUNCATED in causes or Cause.BAD_MAC in causes, "a share of inputs stays raw"
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_any_seed_can_be_mutated_within_the_size(target):
+    made = set(mutants(target, [b"", *seeds_of(target)], 300))
+    assert len(made - set(seeds_of(target))) > 100
+    assert max(map(len, made)) <= LARGEST_INPUT
+
+
+def test_golden_files_are_seeds():
+    small = [
+        golden
+        for golden in golden_files()
+        if golden.format in TARGETS and golden.path.stat().st_size <= LARGEST_INPUT
+    ]
+    assert small
+    assert [each.name for each in small if each.path.read_bytes() not in seeds_of(each.format)] == []
+
+
+@pytest.mark.parametrize("target", WRAPPED)
+def test_minimising_works_beneath_the_wrappers(target):
+    def fails(data):
+        return any(b"!?" in content for content in opened(target, data)[1].values())
+
+    before, after = (bytes(noise(600, seed)) for seed in ("before", "after"))
+    smaller = minimise(target, changed(target, before + b"!?" + after), fails, lambda: True)
+    [culprit] = [content for content in opened(target, smaller)[1].values() if b"!?" in content]
+    assert len(culprit) < 16
+
+
+def test_minimising_drops_bystanders_and_stops_when_time_is_up():
+    data = zipped(Member("a", b"1"), Member("bad", b"2"), Member("c", b"3"))
+
+    def fails(data):
+        return "bad" in opened("zip", data)[1]
+
+    assert opened("zip", minimise("zip", data, fails, lambda: True))[1] == {"bad": b""}
+    assert minimise("zip", data, fails, lambda: False) == data
