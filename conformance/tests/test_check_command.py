@@ -153,6 +153,21 @@ def test_a_fault_costs_one_case(check, script, fault, kind):
     assert cases["zip.read.every-byte"]["verdict"] == "pass"
 
 
+@pytest.mark.parametrize(
+    ("fault", "kind"),
+    [
+        ("[(sum(range(10**6)), time.sleep(0.2)) for _ in range(20)]", None),
+        ("time.sleep(8)", "timeout"),
+        ("sum(range(10**15))", "timeout"),
+    ],
+    ids=["held up", "asleep", "spinning"],
+)
+def test_waiting_for_the_processor_is_no_hang(check, script, fault, kind):
+    adapter = script(ADAPTER, HELLO="pass", FAULT=fault)
+    cases = check("--adapter", adapter, "--timeout", "3", "-k", "zip.read.empty-file")
+    assert cases["zip.read.empty-file"]["kind"] == kind
+
+
 def test_a_bom_and_crlf_are_fine(check, script):
     setup = "sys.stdout.reconfigure(encoding='utf-8-sig', newline='\\r\\n')"
     cases = check("--adapter", script(ADAPTER, HELLO=setup, FAULT="pass"), "-k", "zip.read.stored")

@@ -309,7 +309,7 @@ def file_name(site: Site) -> Trial:
 @case("gzip.bomb.members", "SAFE-4", twin="gzip.read.members-anywhere")
 def gzip_members(site: Site) -> Trial:
     """Half a million empty members are quadratic work for a reader that copies the rest after each."""
-    return bomb(site, TAR, gzip.member(b"") * 500_000 + tgz(), _OR_REFUSED, size=0)
+    return bomb(site, TAR, gzip.member(b"") * 500_000 + tgz(), _OR_REFUSED, size=GIB // 2)
 
 
 def _padded_archive(site: Site, size: int) -> Content:
@@ -382,9 +382,9 @@ def session_keys(site: Site) -> Trial:
     return _costly_keys(site, *(pgp.S2k(count=0xFF, salt=b"%08d" % number) for number in range(10_000)))
 
 
-@case("folder.bomb.protected-document", "SAFE-4", twin="folder.level.protected", needs=["openpgp"])
+@case("folder.bomb.protected-document", "HARD-8", twin="folder.level.protected", needs=["openpgp"])
 def protected_document(site: Site) -> Trial:
-    """A folder is no archive, but its protected document is compressed, and can expand without end."""
+    """The limits are for archives, but a folder's protected document is compressed and can expand too."""
     size = bulk(site, _TOTAL)
     files = without("level.json") | {
         "level.json.gpg": LOCK.message(pgp.compressed(pgp.literal(filler(size, b" "))))

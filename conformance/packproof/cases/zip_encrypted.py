@@ -238,8 +238,8 @@ def flag_cleared(site: Site) -> Trial:
 @case("aes.ambiguous.extras-disagree", "HARD-3")
 def extras_disagree(site: Site) -> Trial:
     """The local AES extra names another compression method than the central one."""
-    expect = should_refuse(_NOTES, results=REFUSALS)
-    return _notes(expect, local={"extra": _AES.extra(zip.STORED)})
+    expect = should_refuse(_NOTES, plus("notes.txt", deflate(PAYLOAD)), results=REFUSALS)
+    return _notes(expect, local={"extra": _AES.extra(zip.STORED), "size": len(deflate(PAYLOAD))})
 
 
 @case("zipcrypto.read.plain", "READ-7")

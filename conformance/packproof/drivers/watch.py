@@ -17,6 +17,30 @@ from .process import Child, tree
 _POLL_SECONDS = 0.01
 NODE_BYTES = 4096
 """The least that a file or folder is charged, so that a flood of empty ones counts."""
+_IDLE_SECONDS = 1
+_MOST_OVERTIME = 5
+
+
+class _Clock:
+    """A busy machine is no fault of the implementation: while it works, its time is counted as CPU time."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._started = self._worked_at = time.monotonic()
+        self._cpu: float | None = None
+        self._used = 0.0
+
+    def has_run_out(self, processes: list[psutil.Process]) -> bool:
+        now, cpu = time.monotonic(), 0.0
+        for process in processes:
+            with suppress(psutil.Error):
+                cpu += sum(process.cpu_times()[:4])  # Its own, and that of its children that have ended.
+        if self._cpu is not None and cpu > self._cpu:
+            self._used, self._worked_at = self._used + cpu - self._cpu, now
+        self._cpu = cpu
+        elapsed = now - self._started
+        is_held_up = self._used < self._seconds and now - self._worked_at < _IDLE_SECONDS
+        return elapsed > self._seconds * (_MOST_OVERTIME if is_held_up else 1)
 
 
 @dataclass
@@ -38,13 +62,14 @@ class Watch:
 
     def until(self, child: Child, finished: Callable[[float], bool]) -> Finding | None:
         """Waits, by calls to `finished` with a time-out, for the end or for a ceiling to be passed."""
-        deadline = time.monotonic() + self.seconds
+        clock = _Clock(self.seconds)
         pause = _POLL_SECONDS
         while not finished(pause):
             started = time.thread_time()
-            if excess := self._measure(tree(child)):
+            processes = tree(child)
+            if excess := self._measure(processes):
                 return excess
-            if time.monotonic() > deadline:
+            if clock.has_run_out(processes):
                 return Finding("timeout", f"gave no answer in {self.seconds:.0f} s, and was stopped")
             # Walking thousands of files must not starve the process that is writing them.
             pause = max(_POLL_SECONDS, 3 * (time.thread_time() - started))
