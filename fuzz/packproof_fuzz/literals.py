@@ -1,6 +1,6 @@
 """The constants that a `--python` implementation looks for, as words for the mutator.
 
-libFuzzer learns them from comparisons too, but its small table is soon filled by the parsers on the way there.
+libFuzzer learns them from comparisons too, but the parsers on the way there soon fill its small table.
 """
 
 import ast

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 _MOST_SUSPECTS: Final = 100
 _SHARE_FOR_OLD_INPUTS: Final = 1 / 3
-# The supervisor watches time and memory, whichever the engine.
-_FLAGS: Final = ("-timeout=0", "-rss_limit_mb=0", "-handle_xfsz=0", "-verbosity=0")
+# The supervisor watches time and memory, whichever the engine. To atheris a time-out of 0 is one second.
+_FLAGS: Final = ("-timeout=1000000", "-rss_limit_mb=0", "-handle_xfsz=0", "-verbosity=0")
 
 Examine = Callable[[bytes, bool], tuple[str, list["SavedFinding"]]]
 """Takes an input, and whether a third party is to see it."""

@@ -45,6 +45,14 @@ class Hangs(Sound):
         time.sleep(3600)
 
 
+class Dawdles(Sound):
+    """Takes its time over one input, which is no fault, and then says so."""
+
+    def on_empty_file(self, name):
+        time.sleep(2.5)
+        raise ValueError("awake")
+
+
 class Segfaults(Sound):
     def on_empty_file(self, name):
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -58,7 +66,7 @@ class Swells(Sound):
 
 
 class TripsOnMagic:
-    """Only an engine that sees this comparison can guess its six bytes."""
+    """No blind search would guess these six bytes."""
 
     formats = ("dat",)
     limits = "configurable"

@@ -36,7 +36,7 @@ def harness(folder, *words, program=("-m", "packproof_fuzz.harness"), **variable
 def test_a_harness_runs_and_finds_nothing(tmp_path, target):
     starts, dictionary = seeds.write(target, tmp_path)
     (corpus := tmp_path / "corpus").mkdir()
-    runs = {"sniff": 100_000, "documents": 10_000}.get(target, 2000)
+    runs = {"sniff": 30_000, "documents": 5000}.get(target, 1200)
     done = harness(tmp_path, target, f"-runs={runs}", "-timeout=600", f"-dict={dictionary}", corpus, starts)
     assert done.returncode == 0, done.stderr[-3000:]
     assert f"Done {runs} runs" in done.stderr

@@ -88,7 +88,13 @@ def test_the_run_outlives_its_worker(bwrap, tmp_path, engine, name, kind, settin
 
 
 @pytest.mark.atheris
-def test_coverage_of_the_users_code_leads_to_a_fault_behind_a_checksum(bwrap, tmp_path):
+def test_a_slow_input_does_not_end_the_worker(bwrap, tmp_path):
+    supervisor = supervised(tmp_path, kinds, python=exhibit("Dawdles"), engine=ATHERIS, timeout=LONG)
+    assert supervisor.tallies["zip"].restarts == 0
+
+
+@pytest.mark.atheris
+def test_a_signature_in_the_users_code_is_put_behind_the_checksums(bwrap, tmp_path):
     supervisor = supervised(tmp_path, kinds, target="dat", python=exhibit("TripsOnMagic"), engine=ATHERIS)
     assert "MAGIC" in next(iter(supervisor.triage.found.values())).finding.detail
 
