@@ -62,7 +62,12 @@ def test_the_games_choices_break_a_must_only_where_they_lose_a_file():
     assert not having("skip", results)
     assert {id.removeprefix("export.") for id in having("warn", results)} == {
         *("ai.not-shared", "ai.shared", "convention.order", "convention.report"),
-        *("document.decomposed-file", "document.numbers", "document.unknown-keys"),
+        *(
+            "document.decomposed-file",
+            "document.large-integers",
+            "document.long-fractions",
+            "document.unknown-keys",
+        ),
         *("limit.entries", "limit.entry-bytes", "repeatable.tar-gz", "repeatable.zip"),
         *("portable.case", "portable.file-and-folder", "portable.like-a-document"),
         *("portable.missing-name", "portable.windows"),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from ..case import case
 from ..forges import gzip, zip
 from ..forges.members import Member, folder
-from ..forges.rope import deflate, filler, flipped, noise
+from ..forges.rope import crc32, deflate, filler, flipped, noise
 from ..protocol import DAMAGED, NOT_AN_ARCHIVE, PASSPHRASE_REQUIRED, UNSUPPORTED
 from ..site import Site, Skip
 from ..trial import Expect, Trial, opens, refused
@@ -27,6 +27,7 @@ from .kit import (
     boxed,
     members,
     plus,
+    should_refuse,
     tarred,
     without,
     zipped,
@@ -144,6 +145,14 @@ def damaged(site: Site) -> Trial:
     """Metadata that fails its CRC is not shown on a card."""
     card = zip.Entry("metadata.json", METADATA, packed=deflate(flipped(METADATA, 30)))
     return Trial(zip.archive([card, *zip.entries(members(_REST))]), refused(DAMAGED))
+
+
+@case("tar.peek.damaged", "PEEK-3", ops=_PEEK)
+def damaged_tar(site: Site) -> Trial:
+    """The only checksum is at the far end, so a peek that stops early shows a card that a read refuses."""
+    sound = bytes(tarred())
+    data = gzip.member(flipped(sound, sound.index(METADATA) + 30), crc=crc32(sound))
+    return Trial(data, should_refuse({"metadata.json": flipped(METADATA, 30)}))
 
 
 @case("tar.peek.cut", "PEEK-2", ops=_PEEK)

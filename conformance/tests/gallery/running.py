@@ -28,23 +28,30 @@ def session_for(exhibit=None, **settings):
         yield session
 
 
-def citing(requirement):
-    return [case for case in all_cases().values() if case.requirement.id == requirement]
+def likeliest_first(flaw):
+    """Any case can bring out a broken MUST, but its own are likeliest to. Bombs are slow, so they wait."""
+    return sorted(
+        all_cases().values(),
+        key=lambda case: (
+            case.requirement.id != flaw.requirement,
+            case.id == "gzip.bomb.members",
+            ".bomb." in case.id,
+        ),
+    )
 
 
 class Catcher(ExitStack):
     """A failure counts only if the implementation that a flaw was put into passes the same case."""
 
-    def __init__(self, timeout):
+    def __init__(self):
         super().__init__()
-        self._settings = {"strict": True, "timeout": timeout}
         self._controls = {}
 
-    def first_catch(self, flaw, cases, *, under_any_requirement=False):
-        with session_for(flaw, **self._settings) as session:
+    def first_catch(self, flaw, cases):
+        with session_for(flaw, strict=True) as session:
             for case in cases:
                 result = session.run(case)
-                is_relevant = under_any_requirement or result.requirement == flaw.requirement
+                is_relevant = result.requirement == flaw.requirement
                 if result.verdict == "fail" and is_relevant and self._is_due_to(flaw, case):
                     return result
         return None

@@ -183,10 +183,16 @@ def unknown_keys(site: Site) -> Trial:
     )
 
 
-@export_case("export.document.numbers", "EXPORT-9")
-def numbers(site: Site) -> Trial:
-    """A trip through floating point changes 64-bit ids and long fractions."""
-    return _with_extra(site, b"[9007199254740993,18446744073709551615,0.1234567890123456789012,1e-7]")
+@export_case("export.document.large-integers", "EXPORT-9")
+def large_integers(site: Site) -> Trial:
+    """A trip through floating point changes 64-bit ids."""
+    return _with_extra(site, b"[9007199254740993,18446744073709551615]")
+
+
+@export_case("export.document.long-fractions", "EXPORT-9")
+def long_fractions(site: Site) -> Trial:
+    """A decimal can hold more digits than a double keeps."""
+    return _with_extra(site, b"[0.1234567890123456789012,1e-7]")
 
 
 @export_case("export.document.as-saved", "EXPORT-9")

@@ -55,7 +55,7 @@ class FillsInExternalNames(Reading):
         function["external_name"] = function["external_name"] or function["name"]
 
 
-@breaks("GM-2")
+@breaks("GM-1")
 class TrimsStrings(Reading):
     def decode(self, data):
         return super().decode(data).strip(" ")

@@ -124,7 +124,7 @@ class WritesATrailer(Writing):
         return super().save(output, data + bytes(4) * output.endswith(".gex"))
 
 
-@breaks("GM-12")
+@breaks("GM-10")
 class CountsCharactersAndWritesUtf8(Writing):
     def encode_string(self, text):
         return int32(len(text)) + text.encode()

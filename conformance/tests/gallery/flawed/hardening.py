@@ -162,7 +162,7 @@ class IgnoresTheZipSize(Extractor):
     check_zip_size = skipped
 
 
-@breaks("HARD-4")
+@breaks("DATA-2")
 class ChecksNoAe1Crc(Extractor):
     def has_crc(self, record):
         return record.method != 99

@@ -291,7 +291,7 @@ class CopiesUnknownMethodsRaw(Extractor):
         return (super().zip_content if record.method in (0, 8, 99) else self.packed_bytes)(file, record)
 
 
-@breaks("SAFE-3")
+@breaks("HARD-3")
 class BelievesAShortEntryCount(Extractor):
     check_directory_end = check_gap = skipped
 
@@ -314,7 +314,7 @@ class StoresSparseFilesPacked(Extractor):
         return super().tar_kind(b"0" if flag == b"S" else flag, name, {})
 
 
-@breaks("SAFE-3")
+@breaks("READ-6")
 class SkipsContiguousFiles(Extractor):
     def tar_kind(self, flag, name, pax):
         need(flag in KINDS, "an unknown entry type", UNSUPPORTED)
@@ -356,8 +356,8 @@ class CutsAtTheDeclaredSize(Extractor):
         stream.peek()
 
 
-@breaks("SAFE-3")
-class SkipsFilesThatItCannotCreate(Extractor):
+@breaks("SAFE-2")
+class SkipsFilesThatItCannotCreate(Reader):
     claim = skipped
 
     def write(self, entry, path, chunks):
@@ -365,7 +365,7 @@ class SkipsFilesThatItCannotCreate(Extractor):
             super().write(entry, path, chunks)
 
 
-@breaks("SAFE-2")
+@breaks("DATA-2")
 class LetsZlibErrorsEscape(Extractor):
     damage = tuple(error for error in Extractor.damage if error is not zlib.error)
 

@@ -98,7 +98,7 @@ class PrefersTheProtectedLevel(Reader):
     level_names = ("level.json.gpg", "level.json", "level.blob.gpg", "level.blob")
 
 
-@breaks("LEVEL-3")
+@breaks("SAFE-3")
 class DropsFilesNamedLikeSidecars(Reader):
     def add_file(self, entry, name):
         if not os.path.basename(name).startswith("._"):
@@ -132,7 +132,7 @@ class PeeksWithoutTheCrc(Peeker):
     check_zip_crc = skipped
 
 
-@breaks("PEEK-2")
+@breaks("PEEK-3")
 class PeeksWithoutTheGzipCrc(Peeker):
     check_gzip_crc = skipped
 
@@ -190,7 +190,7 @@ class TakesOnlyAsciiNames(Reader):
         need(name.isascii(), "not ASCII")
 
 
-@breaks("ROUND-1")
+@breaks("READ-1")
 class TrimsZerosFromContent(Reader):
     def write(self, entry, path, chunks):
         super().write(entry, path, (chunk.rstrip(b"\0") for chunk in chunks))

@@ -228,7 +228,7 @@ class DefaultsToFewerEntries(Reader):
     default_entries = 4095
 
 
-@breaks("SAFE-4")
+@breaks("LIMIT-4")
 class InflatesAZipEntryWhole(Extractor):
     def decompressed(self, stream, method, record):
         return [b"".join(super().decompressed(stream, method, record))]
@@ -248,7 +248,7 @@ class GunzipsToATemporaryFile(Extractor):
         return file_chunks(spooled(super().gunzip(stream)))
 
 
-@breaks("SAFE-4")
+@breaks("LIMIT-4")
 class InflatesAnAesEntryWhole(Extractor):
     def decompressed(self, stream, method, record):
         chunks = super().decompressed(stream, method, record)
@@ -268,7 +268,7 @@ class ExpandsBzip2Whole(Extractor):
         return [b"".join(super().expanded(body))] if is_bzip2 else super().expanded(body)
 
 
-@breaks("SAFE-4")
+@breaks("HARD-8")
 class ExpandsAProtectedLevelWhole(Reader):
     def expanded(self, body):
         return [b"".join(super().expanded(body))] if self.input.is_dir() else super().expanded(body)
@@ -373,7 +373,7 @@ class ListsBeforeItCounts(Extractor):
     check_listed = skipped
 
 
-@breaks("SAFE-4")
+@breaks("LIMIT-4")
 class InflatesEachChunkWithoutACap(Extractor):
     """Reads a megabyte at a time, which can inflate to a thousand."""
 

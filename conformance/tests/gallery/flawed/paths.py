@@ -233,25 +233,25 @@ class DeletesWhatItRefused(Extractor):
         super().clean_up(error)
 
 
-@breaks("SAFE-1")
+@breaks("PATH-1")
 class DecodesPercentsAfterChecking(Extractor):
     def tidy(self, name):
         return unquote(super().tidy(name))
 
 
-@breaks("SAFE-1")
+@breaks("PATH-1")
 class AppliesNfkcAfterChecking(Extractor):
     def tidy(self, name):
         return unicodedata.normalize("NFKC", super().tidy(name))
 
 
-@breaks("SAFE-1")
+@breaks("PATH-1")
 class TrimsSpacesAfterChecking(Extractor):
     def tidy(self, name):
         return "/".join(part.strip() for part in super().tidy(name).split("/"))
 
 
-@breaks("SAFE-1")
+@breaks("PATH-1")
 class DropsControlsAfterChecking(Extractor):
     check_characters = skipped
 

@@ -67,7 +67,7 @@ class CachesKeysBySalt(Reader):
         return self.keys.setdefault((salt, size), super().aes_keys(salt, size))
 
 
-@breaks("PASS-2")
+@breaks("READ-7")
 class CallsABadWrappedKeyUnsupported(Reader):
     def unwrap(self, *arguments):
         need(found := super().unwrap(*arguments), "an unknown cipher", UNSUPPORTED)

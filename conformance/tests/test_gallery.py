@@ -1,0 +1,59 @@
+"""The suite against implementations whose faults are known, and against safe ones that are not ours."""
+
+import sys
+
+import pytest
+
+from gallery import record
+from gallery.flawed import all_flaws
+from gallery.running import Catcher, session_for
+from gallery.safe import SAFE
+from gallery.sound.reader import Extractor
+from packproof.case import all_cases
+from packproof.requirements import requirements
+
+FLAWS, CATCHES = all_flaws(), record.recorded()
+
+
+@pytest.fixture(scope="module")
+def catcher():
+    with Catcher() as catcher:
+        yield catcher
+
+
+def must_failures(session):
+    results = [session.run(case) for case in all_cases().values()]
+    assert sum(result.verdict == "pass" for result in results) >= 25
+    return [(result.id, result.detail) for result in results if result.verdict == "fail"]
+
+
+@pytest.mark.parametrize("safe", SAFE, ids=lambda safe: safe.__name__)
+def test_a_safe_implementation_passes_every_must(safe):
+    with session_for(safe) as session:
+        assert must_failures(session) == []
+
+
+def test_a_safe_command_passes_every_must():
+    limits = ["{max_entries}", "{max_entry_bytes}", "{max_total_bytes}"]
+    command = [sys.executable, "-m", "gallery.extract", "{input}", "{output}", *limits]
+    with session_for(extractor=command, formats=["tar.gz"], refuse_exit=[3]) as session:
+        assert must_failures(session) == []
+
+
+@pytest.mark.parametrize("name", FLAWS)
+def test_a_flaw_is_caught_by_the_requirement_that_it_breaks(name, catcher):
+    assert catcher.first_catch(FLAWS[name], [all_cases()[CATCHES[name]]])
+
+
+def test_a_sound_implementation_is_not_taken_for_a_catch(catcher, monkeypatch):
+    monkeypatch.setattr(Extractor, "requirement", "PATH-1", raising=False)
+    assert catcher.first_catch(Extractor, [all_cases()["zip.path.parent-segment"]]) is None
+
+
+def test_every_requirement_has_a_case_and_a_flaw():
+    assert {case.requirement.id for case in all_cases().values()} == set(requirements())
+    assert {flaw.requirement for flaw in FLAWS.values()} == set(requirements())
+
+
+def test_the_generated_pages_are_current():
+    assert [path.name for path, text in record.pages(CATCHES) if path.read_text("utf-8") != text] == []
