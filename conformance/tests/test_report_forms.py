@@ -179,7 +179,7 @@ def test_a_comparison_opens_into_cases(browser, folder):
     assert shown(browser) == []
     find(browser, "#KIND-1 button")[0].click()
     assert shown(browser) == ["zip.kind.text"]
-    assert [cell.text for cell in find(browser, "#KIND-1 [data-case] td")] == ["crash", "pass"]
+    assert [cell.text for cell in find(browser, "#KIND-1 [data-case] td")] == ["fail\ncrash", "pass"]
 
 
 def test_a_comparison_counts_a_failure_against_the_rule_that_it_broke(browser, tmp_path):
@@ -190,6 +190,15 @@ def test_a_comparison_counts_a_failure_against_the_rule_that_it_broke(browser, t
     browser.get((tmp_path / "page.html").as_uri())
     cells = [cell.text for cell in find(browser, "#comparison tr:first-child td")]
     assert cells == ["1 pass", "1 fail\nof 1", "1 pass", "–"]
+
+
+def test_a_comparison_lists_the_troubled_cases_first(browser, tmp_path):
+    passed = CaseResult("zip.cut.a", "DATA-1", "MUST", "pass", format="zip")
+    report = Report("it", "", "", [passed, replace(passed, id="zip.cut.b", verdict="fail", kind="result")])
+    (tmp_path / "page.html").write_text(html.render_comparison([report], ["a"]), encoding="utf-8")
+    browser.get((tmp_path / "page.html").as_uri())
+    find(browser, "#DATA-1 button")[0].click()
+    assert shown(browser) == ["zip.cut.b", "zip.cut.a"]
 
 
 def test_a_fuzzers_finding_is_no_download():

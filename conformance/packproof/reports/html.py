@@ -74,7 +74,7 @@ def render_comparison(reports: Sequence[Report], labels: Sequence[str]) -> str:
         (
             _requirement(number, cases),
             [Cell.of(_under(number, r) for r in column) for column in zip(*cases.values(), strict=True)],
-            cases,
+            dict(sorted(cases.items(), key=lambda case: not _broke(number, case[1]))),
         )
         for number, cases in groups.items()
     ]
@@ -88,6 +88,7 @@ def render_comparison(reports: Sequence[Report], labels: Sequence[str]) -> str:
         ],
         rows=rows,
         standing=_standing,
+        broke=_broke,
     )
 
 
@@ -96,6 +97,10 @@ def _standing(result: CaseResult | None) -> str:
     if result is None or result.verdict in ("pass", "skip"):
         return result.verdict if result else "skip"
     return "fail" if result.level == "MUST" else "warn"
+
+
+def _broke(number: str, results: Iterable[CaseResult | None]) -> bool:
+    return any(result and result.kind and result.requirement == number for result in results)
 
 
 def _under(number: str, result: CaseResult | None) -> str:
