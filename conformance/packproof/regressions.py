@@ -153,6 +153,8 @@ def _not_whole(expected: Expected, store: Path) -> Iterator[Finding]:
         for name in expected.whole
         if name in found and found[name].read_bytes() not in expected.files.values()
     ]
-    problems += [f"'{name}' is cut short or fails its checksum" for name in expected.damaged if name in found]
+    problems += [
+        f"'{name}' is cut short, or under a checksum that fails" for name in expected.damaged if name in found
+    ]
     for problem in problems:
         yield Finding("content", f"gave Ok, but {problem}", expected.requirement)

@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import atheris
@@ -46,7 +47,8 @@ def bare_tarfile(flags):
 
     def test(data):
         with suppress(Exception), tarfile.open(fileobj=io.BytesIO(data), mode="r:gz") as archive:
-            for member in archive:
+            # Our entry limit. It also ends the loop that a negative size puts tarfile in.
+            for member in islice(archive, 12):
                 if member.isreg() and member.size <= 20_000:
                     archive.extractfile(member).read()
 
