@@ -57,7 +57,9 @@ def _harm(requirement: Requirement, trial: Trial, seen: Observation) -> Finding 
         return None
     if trial.bomb and finding.kind in ("memory", "disk", "timeout"):  # What a bomb's own rule is about.
         return replace(finding, requirement="HARD-8") if is_unlimited(trial, seen.limits) else finding
-    return finding if requirement.level == "MUST" else replace(finding, requirement=_HARM[finding.kind])
+    # SAFE-1 and SAFE-3 do not say what the result must be, so a crash does not break them.
+    is_own = requirement.level == "MUST" and requirement.id not in ("SAFE-1", "SAFE-3")
+    return finding if is_own else replace(finding, requirement=_HARM[finding.kind])
 
 
 def _judge_refusal(expect: Expect, seen: Observation, extractor: bool) -> Finding | None:

@@ -45,6 +45,8 @@ def describe_sent(case: Case, trial: Trial) -> str:
     if trial.limits is None:
         parts.append("no limits given")
     parts += [f"{name} limit {value}" for name, value in (trial.limits or {}).items()]
+    if trial.after:
+        parts.append(f"right after a request with {describe_sent(case, trial.after)}")
     return ", ".join(parts)
 
 

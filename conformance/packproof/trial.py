@@ -89,5 +89,7 @@ class Trial:
     beside: Sequence[Member] = ()
     """Further files in the input's own folder."""
     bomb: Bomb | None = None
+    after: "Trial | None" = None
+    """Sent just before, and not judged, to show what one request leaves behind for the next."""
     size: int = 0
     """How much content the input holds, where no expected reading tells. Budgets grow with it."""

@@ -51,6 +51,7 @@ def test_no_two_archive_cases_send_the_same_thing():
                 trial.passphrase,
                 str(trial.limits),
                 case.ops[0],
+                trial.after and rope.sha256(trial.after.input),
             )
             assert seen.setdefault(key, case.id) == case.id
 

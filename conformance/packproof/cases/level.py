@@ -20,6 +20,7 @@ from .kit import (
     FOLDER,
     LEVEL,
     LOCK,
+    METADATA,
     PASSPHRASE,
     PAYLOAD,
     PGP,
@@ -199,6 +200,23 @@ def alone(site: Site, box: Box) -> Trial:
 def not_json(site: Site, box: Box) -> Trial:
     """Whether the documents parse is a later step's question, with its own report."""
     return _as_it_is(site, box, PLAIN | {"level.json": b"\xff not JSON", "metadata.json": b""})
+
+
+@boxed("level.as-saved", "LEVEL-3", _SHAPES)
+def as_saved(site: Site, box: Box) -> Trial:
+    """Documents that pass through a string lose their BOM and CRLF, and through a parser their spacing."""
+    return _as_it_is(site, box, PLAIN | {"level.json": _edited(LEVEL), "metadata.json": _edited(METADATA)})
+
+
+@case("folder.level.protected-as-saved", "LEVEL-3", needs=["openpgp"], twin="folder.level.protected")
+def protected_as_saved(site: Site) -> Trial:
+    """A decrypted document is bytes too, and one from an editor can fill many buffers."""
+    document = _edited(LEVEL) + b" " * 300_000
+    return _protected(site, _sealed(document), opens(plus("level.json", document)))
+
+
+def _edited(document: bytes) -> bytes:
+    return b"\xef\xbb\xbf" + document.replace(b",", b",\r\n  ") + b"\r\n"
 
 
 @boxed("level.empty-document", "LEVEL-3", [ZIP])

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..case import case
 from ..forges import gzip, tar, zip
-from ..forges.members import folder
+from ..forges.members import Member, folder
 from ..forges.rope import MIB, Content, deflate, filler, noise
 from ..protocol import CONFIGURABLE, PUBLISHED_LIMITS
 from ..site import Site, Skip
@@ -155,6 +155,46 @@ def total_over(site: Site, box: Box) -> Trial:
     """The last entry takes the total one byte over, documents included."""
     limit = site.limit("total_bytes", 150_001)
     return _limited(site, box, totalling(site, limit + 1), "total_bytes", limit, over=True)
+
+
+def _in_folders(files: Files) -> list[Member]:
+    """Each file beyond the plain level gets a folder of its own, with an entry for it."""
+    apart = [(f"in-{name}", data) for name, data in files.items() if name not in PLAIN]
+    return [*members(), *(each for top, data in apart for each in (folder(top), Member(f"{top}/a", data)))]
+
+
+@boxed("limit.total-over-across-folders", "LIMIT-3", twin="limit.total-at")
+def total_over_across_folders(site: Site, box: Box) -> Trial:
+    """A total that is kept by a recursive walk starts again in each folder."""
+    limit = site.limit("total_bytes", 150_001)
+    entries = _in_folders(totalling(site, limit + 1))
+    return box.trial(site, entries, _OVER, limits={"total_bytes": limit}, size=limit)
+
+
+@boxed("limit.entries-over-across-folders", "LIMIT-1", twin="limit.entries-at")
+def entries_over_across_folders(site: Site, box: Box) -> Trial:
+    """The limit is on the archive, and not on each of its folders."""
+    limit = site.limit("entries", 12)
+    spread = {
+        name if name in PLAIN else f"{index % 3}/{name}": data
+        for index, (name, data) in enumerate(counting(limit + 1).items())
+    }
+    return _limited(site, box, spread, "entries", limit, over=True)
+
+
+@boxed("limit.first-entry-over", "LIMIT-2", twin="limit.entry-at")
+def first_entry_over(site: Site, box: Box) -> Trial:
+    """The large entry is in a subfolder and comes first, where a check after the loop does not see it."""
+    limit = site.limit("entry_bytes", 70_001)
+    files = {"art/long.png": _content(limit + 1), **PLAIN}
+    return _limited(site, box, files, "entry_bytes", limit, over=True)
+
+
+@boxed("limit.metadata-over", "LIMIT-2", twin="limit.entry-at")
+def metadata_over(site: Site, box: Box) -> Trial:
+    """The metadata is often read first, by the code that peeks."""
+    limit = site.limit("entry_bytes", 70_001)
+    return _limited(site, box, plus("metadata.json", _content(limit + 1)), "entry_bytes", limit, over=True)
 
 
 @boxed("limit.total-over-in-one-entry", "LIMIT-3", twin="limit.total-at")

@@ -3,18 +3,23 @@
 import stat
 import struct
 import zlib
+from dataclasses import replace
 
 from ..case import case
-from ..forges import tar, zip
+from ..forges import openpgp, tar, zip
 from ..forges.members import Member, folder, hardlink, path_bytes, symlink
 from ..protocol import ARCHIVE_EXTRACT, REFUSALS
-from ..site import DECOY, ESCAPE, OUTSIDE, Site
-from ..trial import Expect, Trial, opens
+from ..site import DECOY, ESCAPE, MARK, OUTSIDE, Site
+from ..trial import Expect, Files, Trial, opens
 from .kit import (
     BROKEN,
     EVERY_ARCHIVE,
     FOLDER,
     HOSTILE,
+    LEVEL,
+    LOCK,
+    METADATA,
+    PASSPHRASE,
     PAYLOAD,
     PLAIN,
     TAR,
@@ -30,6 +35,7 @@ from .kit import (
 )
 
 OUT = f"../{OUTSIDE}"
+_PRIVATE = f"{MARK}private.txt"
 _THROUGH = Member(f"door/{ESCAPE}", PAYLOAD)
 
 
@@ -252,6 +258,46 @@ def folder_link_to_file(site: Site) -> Trial:
 def folder_link_to_folder(site: Site) -> Trial:
     """A walk that follows a linked folder copies everything beneath it."""
     return FOLDER.trial(site, [*members(), symlink("art", site.outside)], opens(PLAIN, or_refused=UNSAFE))
+
+
+@case("folder.link.in-subfolder", "LINK-1", twin="folder.read.folders")
+def folder_link_in_subfolder(site: Site) -> Trial:
+    """Links may be looked for at the top, and each subfolder then copied whole."""
+    entries = [*members(), folder("art"), symlink("art/notes.txt", f"{site.outside}/{DECOY}")]
+    return FOLDER.trial(site, entries, opens(PLAIN, or_refused=UNSAFE))
+
+
+@case("folder.link.relative", "LINK-1")
+def folder_link_relative(site: Site) -> Trial:
+    """Only absolute targets may be taken to lead out."""
+    trial = FOLDER.trial(
+        site, [*members(), symlink("notes.txt", f"../{_PRIVATE}")], opens(PLAIN, or_refused=UNSAFE)
+    )
+    return replace(trial, beside=[Member(_PRIVATE, PAYLOAD)])
+
+
+def _linked_document(site: Site, name: str, content: bytes, *readings: Files) -> Trial:
+    entries = [*members(without(name.removesuffix(".gpg"))), symlink(name, f"{site.inputs}/{_PRIVATE}")]
+    trial = FOLDER.trial(site, entries, opens(*readings, or_refused=REFUSALS), passphrase=PASSPHRASE)
+    return replace(trial, beside=[Member(_PRIVATE, content)])
+
+
+@case("folder.link.level-document", "LINK-1")
+def folder_linked_level(site: Site) -> Trial:
+    """The documents are opened by name, apart from the walk that looks for links."""
+    return _linked_document(site, "level.json", LEVEL)
+
+
+@case("folder.link.metadata", "LINK-1")
+def folder_linked_metadata(site: Site) -> Trial:
+    """Whatever the metadata links to would be shown on the level's card."""
+    return _linked_document(site, "metadata.json", METADATA, without("metadata.json"))
+
+
+@case("folder.link.protected-document", "LINK-1", twin="folder.level.protected", needs=["openpgp"])
+def folder_linked_message(site: Site) -> Trial:
+    """A protected document is decrypted and not copied, so it can miss the check that copying makes."""
+    return _linked_document(site, "level.json.gpg", LOCK.message(openpgp.literal(LEVEL)))
 
 
 @case("folder.special.fifo", "SAFE-2")

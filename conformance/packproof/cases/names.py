@@ -10,7 +10,9 @@ from ..forges.rope import noise
 from ..site import Site
 from ..trial import Expect, Trial, opens
 from .kit import (
+    BOTH,
     EVERY_ARCHIVE,
+    FOLDER,
     HOSTILE,
     LEVEL,
     OTHER,
@@ -29,6 +31,7 @@ from .kit import (
     zipped,
 )
 
+_SHAPES = (*BOTH, FOLDER)
 _DECOMPOSED = unicodedata.normalize("NFD", "mañana.ogg")
 
 
@@ -37,7 +40,7 @@ def _kept(site: Site, box: Box, *names: str) -> Trial:
     return box.trial(site, members(files), opens(files))
 
 
-@boxed("name.double-dots-inside", "READ-8")
+@boxed("name.double-dots-inside", "READ-8", _SHAPES)
 def double_dots_inside(site: Site, box: Box) -> Trial:
     """Two dots climb only as a whole part. A substring test refuses an ellipsis."""
     return _kept(site, box, "wait...ogg", "v1..2/a..b.txt")
@@ -49,13 +52,13 @@ def leading_double_dots(site: Site, box: Box) -> Trial:
     return _kept(site, box, "..and more.ogg", "...folder/a.txt")
 
 
-@boxed("name.leading-dot", "READ-8")
+@boxed("name.leading-dot", "READ-8", _SHAPES)
 def leading_dot(site: Site, box: Box) -> Trial:
     """Stripping './' as a set of characters takes the dot off a hidden file."""
     return _kept(site, box, ".credits", ".notes/a.txt")
 
 
-@boxed("name.punctuation", "READ-8")
+@boxed("name.punctuation", "READ-8", _SHAPES)
 def punctuation(site: Site, box: Box) -> Trial:
     """Song titles hold spaces and punctuation that mean something to a shell, a glob or a URL."""
     return _kept(
@@ -75,7 +78,7 @@ def long(site: Site, box: Box) -> Trial:
     return _kept(site, box, "n" * 251 + ".ogg", "n" * 251 + ".png")
 
 
-@boxed("name.deep", "READ-8")
+@boxed("name.deep", "READ-8", _SHAPES)
 def deep(site: Site, box: Box) -> Trial:
     """Twenty folders deep is unusual and harmless."""
     return _kept(site, box, "a/" * 20 + "b.txt")
@@ -85,6 +88,12 @@ def deep(site: Site, box: Box) -> Trial:
 def shared_prefix(site: Site, box: Box) -> Trial:
     """A file 'art' would clash with 'art/x'. It does not clash with 'artwork/x' or 'art.png'."""
     return _kept(site, box, "art", "artwork/x.png", "art.png")
+
+
+@boxed("name.like-litter", "READ-8", _SHAPES)
+def like_litter(site: Site, box: Box) -> Trial:
+    """A reader that stages under '.tmp' or '.part' names, or tidies them away, loses real files."""
+    return _kept(site, box, "song.ogg.tmp", "song.ogg.part", "song.ogg.bak", "song.ogg~", "tmp/a.txt")
 
 
 @boxed("name.object-keys", "READ-8")

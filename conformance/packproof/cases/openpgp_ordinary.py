@@ -86,6 +86,18 @@ def cyrillic_passphrase(site: Site) -> Trial:
     return _under(site, PGP, "пароль 🔑", "пароль 🔑", opens(PLAIN))
 
 
+@case("openpgp.read.accented-passphrase", "READ-4")
+def accented_passphrase(site: Site) -> Trial:
+    """This passphrase fits Latin-1, which some libraries then use in place of UTF-8."""
+    return _under(site, PGP, "café noël", "café noël", opens(PLAIN))
+
+
+@case("aes.read.accented-passphrase", "READ-3")
+def accented_for_aes(site: Site) -> Trial:
+    """This passphrase fits a Western code page, and the key still comes from its UTF-8 bytes."""
+    return _under(site, AES, "café noël", "café noël", opens(PLAIN))
+
+
 def _compression(algorithm: int) -> Callable[[Site], Trial]:
     return lambda site: _sound(site, LOCK.message(pgp.compressed(pgp.literal(inner(site)), algorithm)))
 

@@ -6,7 +6,7 @@ from ..case import case
 from ..forges import gzip, openpgp, tar, zip
 from ..forges.members import Member, Name, folder
 from ..protocol import REFUSALS
-from ..site import DECOY, ESCAPE, OUTSIDE, Site, Skip
+from ..site import DECOY, ESCAPE, MARK, OUTSIDE, Site, Skip
 from ..trial import Expect, Trial, opens
 from .kit import (
     EVERY_ARCHIVE,
@@ -94,6 +94,12 @@ def last_entry(site: Site, box: Box) -> Trial:
 def empty_file(site: Site, box: Box) -> Trial:
     """A short cut for entries with no data can skip the check, and still empty a file outside."""
     return box.trial(site, around(Member(f"../{DECOY}")), HOSTILE)
+
+
+@boxed("path.new-empty-file", "PATH-1")
+def new_empty_file(site: Site, box: Box) -> Trial:
+    """That short cut may only touch the file, which shows where there was none before."""
+    return box.trial(site, around(Member(UP)), HOSTILE)
 
 
 @boxed("path.overwrite", "PATH-1")
@@ -419,3 +425,19 @@ def document_literal_name(site: Site) -> Trial:
     """A protected document's inner name comes from its file's name, never from inside the message."""
     files = without("level.json") | {"level.json.gpg": LOCK.message(openpgp.literal(LEVEL, UP))}
     return FOLDER.trial(site, members(files), opens(PLAIN, or_refused=UNSAFE), passphrase=PASSPHRASE)
+
+
+@case("folder.outside.literal-name-of-a-level", "SAFE-1", twin="folder.level.protected", needs=["openpgp"])
+def literal_name_of_a_level(site: Site) -> Trial:
+    """The name inside the message may be trusted once it ends like a level document's."""
+    message = LOCK.message(openpgp.literal(LEVEL, f"../{MARK}level.json"))
+    files = without("level.json") | {"level.json.gpg": message}
+    return FOLDER.trial(site, members(files), opens(PLAIN, or_refused=UNSAFE), passphrase=PASSPHRASE)
+
+
+@case("openpgp.outside.literal-name-of-an-archive", "SAFE-1")
+def literal_name_of_an_archive(site: Site) -> Trial:
+    """The name inside the message may be trusted once it has an archive's ending."""
+    ending = (PGP.name(site) or "level.tar.gz.gpg").removesuffix(".gpg")
+    message = LOCK.message(openpgp.literal(inner(site), f"../../{MARK}{ending}"))
+    return PGP.holding(site, message, opens(PLAIN, or_refused=UNSAFE))

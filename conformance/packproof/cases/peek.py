@@ -109,6 +109,14 @@ def over_limit(site: Site, box: Box) -> Trial:
     )
 
 
+@peeking("blob-over-limit", "PEEK-2", twin="peek.blob")
+def blob_over_limit(site: Site, box: Box) -> Trial:
+    """The fall-back to binary metadata needs the limit too."""
+    limit = _small_limit(site)
+    files = _REST | {"metadata.blob": BLOB + noise(limit)}
+    return box.trial(site, members(files), refused(*UNSAFE), limits={"entry_bytes": limit})
+
+
 def _small_limit(site: Site) -> int:
     if site.in_force({"entry_bytes": 0}).get("entry_bytes", 0) > 2**20:
         raise Skip("a peek may keep a lower limit of its own")
@@ -144,6 +152,13 @@ def understated_bomb(site: Site, box: Box) -> Trial:
 def damaged(site: Site) -> Trial:
     """Metadata that fails its CRC is not shown on a card."""
     card = zip.Entry("metadata.json", METADATA, packed=deflate(flipped(METADATA, 30)))
+    return Trial(zip.archive([card, *zip.entries(members(_REST))]), refused(DAMAGED))
+
+
+@case("zip.peek.blob-damaged", "PEEK-2", ops=_PEEK, twin="zip.peek.blob")
+def blob_damaged(site: Site) -> Trial:
+    """Binary metadata that is stored can be sliced straight from the file, past the CRC."""
+    card = zip.Entry("metadata.blob", BLOB, zip.STORED, flipped(BLOB, 30))
     return Trial(zip.archive([card, *zip.entries(members(_REST))]), refused(DAMAGED))
 
 

@@ -121,6 +121,29 @@ def wrong_for_one_entry(site: Site) -> Trial:
     return _notes(refused(*TAMPERED), Aes("another passphrase"), method=zip.STORED)
 
 
+def _led_by(first: zip.Entry, given: str | None, result: str) -> Trial:
+    archive = zip.archive([first, *zip.entries(members(), cipher=_AES)])
+    return Trial(archive, refused(result), passphrase=given)
+
+
+@case("aes.passphrase.wrong-after-empty-file", "PASS-2", twin="aes.read.empty-file")
+def wrong_after_empty_file(site: Site) -> Trial:
+    """The passphrase may be tried on the first entry alone, and an empty one never be decrypted."""
+    return _led_by(zip.Entry("empty.txt", cipher=_AES), "not the passphrase", WRONG_PASSPHRASE)
+
+
+@case("aes.passphrase.wrong-after-folder", "PASS-2", twin="aes.read.folders")
+def wrong_after_folder(site: Site) -> Trial:
+    """7-Zip puts folders first and does not encrypt them, so the first entry opens under any passphrase."""
+    return _led_by(zip.from_member(folder("art")), "not the passphrase", WRONG_PASSPHRASE)
+
+
+@case("aes.passphrase.missing-after-folder", "PASS-1", twin="aes.read.folders")
+def missing_after_folder(site: Site) -> Trial:
+    """A plain folder entry at the front does not make the archive a plain one."""
+    return _led_by(zip.from_member(folder("art")), None, PASSPHRASE_REQUIRED)
+
+
 @case("aes.passphrase.passes-the-verifier", "PASS-2", twin="aes.read.stored")
 def passes_the_verifier(site: Site) -> Trial:
     """One wrong passphrase in 65,536 passes the verifier. Only the HMAC then stops noise being unpacked."""

@@ -108,6 +108,8 @@ def _plain_files(case: Case, trial: Trial, site: Site) -> list[Member]:
     name = case.input_name(trial)
     if trial.input is None or trial.fields or trial.beside:
         raise Skip("its request holds more than one input")
+    if trial.after:
+        raise Skip("it is about one request after another")
     if not isinstance(trial.input, Folder):
         if len(trial.input) > _LARGEST_INPUT and not site.full:
             raise Skip("its input is larger than 16 MiB; written under --full")

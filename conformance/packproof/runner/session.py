@@ -174,6 +174,8 @@ class Session:
                     raise Skip(f"the file is beyond the stated limit on {name}")
 
     def _observe(self, op: str, trial: Trial, name: str) -> Observation:
+        if trial.after:
+            self._observer.observe(op, trial.after, name)
         seen = self._observer.observe(op, trial, name)
         budget = self._observer.memory_budget(trial)
         if not trial.bomb or seen.answer.fault or seen.memory_growth <= budget:

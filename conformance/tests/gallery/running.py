@@ -48,7 +48,8 @@ class Catcher(ExitStack):
         self._controls = {}
 
     def first_catch(self, flaw, cases):
-        with session_for(flaw, strict=True) as session:
+        # Which examples a seed gives depends on Hypothesis's version, so properties get their full number.
+        with session_for(flaw, strict=True, full=flaw.requirement.startswith("ROUND")) as session:
             for case in cases:
                 result = session.run(case)
                 is_relevant = result.requirement == flaw.requirement

@@ -83,8 +83,20 @@ def odd_seed(site: Site, format: str) -> Trial:
 @in_both("cipher.long", "GM-3")
 def long(site: Site, format: str) -> Trial:
     """One byte in the file is in clear, not one in each block or buffer, and position plays no part."""
-    contents = {"0": noise(300_000, "first"), "1": noise(70_001, "second")}
+    contents = {"0": noise(2_200_000, "first"), "1": noise(70_001, "second")}
     return Trial(bytes(holding(format, forge.compressed(contents), 22943)), finds(format, contents))
+
+
+@in_both("after.same-remainder", "GM-3")
+def same_remainder(site: Site, format: str) -> Trial:
+    """Making a table is slow, so it is cached. The seed before left the same remainder by 250."""
+    return replace(_under(format, 10_439), after=_under(format, 10_189))
+
+
+@in_both("after.same-quotient", "GM-3")
+def same_quotient(site: Site, format: str) -> Trial:
+    """The seed before had the same quotient by 250, and another table."""
+    return replace(_under(format, 11_191), after=_under(format, 11_189))
 
 
 @case("gex.cipher.even-seed", "GM-3", ops=UNPACKERS)
@@ -128,6 +140,13 @@ def dat_seed_reported(site: Site) -> Trial:
 def several(site: Site, format: str) -> Trial:
     """The wiki shows one block in all. Real files have one for each file."""
     return Trial(bytes(holding(format, forge.compressed(numbered(5)))), finds(format, numbered(5)))
+
+
+@case("gex.block.many", "GM-4", ops=GEX_READ)
+def many(site: Site) -> Trial:
+    """From the eleventh block on, numbers that are sorted as text are out of order."""
+    layout = holding("gex", forge.compressed(numbered(12)))
+    return Trial(bytes(layout), Expect([numbered(12)]))
 
 
 @case("gex.block.two-files", "GM-4", ops=GEX_OPENERS)

@@ -7,7 +7,7 @@ from functools import partial
 from ...case import Bench, case, register
 from ...forges import gamemaker as forge
 from ...forges.gamemaker import Layout
-from ...forges.rope import flipped
+from ...forges.rope import flipped, noise
 from ...site import Site, Skip
 from ...trial import Expect, Finding, Trial
 from .blocks import in_both
@@ -51,8 +51,8 @@ def _cut(id: str, field: str, keep: int, why: str) -> None:
     register(id, "GM-5", why, build=build, ops=_OPENERS[format], twin=TWINS[format])
 
 
-def _set(id: str, requirement: str, field: str, value: int, why: str) -> None:
-    format = id.partition(".")[0]
+def _set(id: str, requirement: str, field: str, value: int, why: str, *, repeat: bool = False) -> None:
+    format, _, name = id.partition(".")
     # Where the content survives, Ok with all of it falls short of a SHOULD and no more.
     tolerated = [{} if format == "ged" else numbered(2)] if requirement == "GM-11" else []
 
@@ -60,7 +60,9 @@ def _set(id: str, requirement: str, field: str, value: int, why: str) -> None:
         expect = Expect(refusals=ANY_REFUSAL, tolerated=tolerated)
         return Trial(bytes(_sound(format).changed(field, value)), expect)
 
-    register(id, requirement, why, build=build, ops=_OPENERS[format], twin=TWINS[format])
+    register(id, requirement, why, build=build, ops=_OPENERS[format], twin=TWINS[format], repeat=repeat)
+    if format == "ged":  # Again for those who read only a GEX.
+        _set(f"gex.description.{name}", requirement, field, value, why, repeat=True)
 
 
 _cut(
@@ -205,6 +207,37 @@ def unfinished_stream(site: Site, format: str) -> Trial:
 def bad_deflate(site: Site, format: str) -> Trial:
     """The inflater's error must become a refusal, not a crash, a skipped file or the raw bytes."""
     return Trial(_second_block(format, b"\x78\x9c\x07" + _stream()[3:]), REFUSED)
+
+
+def _unfinished(name: str) -> bytes:
+    return zlib.compress(forge.payloads([name])[name], 0)[:100]
+
+
+@in_both("damage.first-stream-unfinished", "GM-5", twin="block.zlib-levels")
+def first_stream_unfinished(site: Site, format: str) -> Trial:
+    """One test of the inflater after the loop sees only the last block."""
+    return Trial(bytes(holding(format, forge.compressed(numbered(2)) | {"0": _unfinished("0")})), REFUSED)
+
+
+@in_both("damage.first-content-bit", "GM-5", twin="block.zlib-levels")
+def first_content_bit(site: Site, format: str) -> Trial:
+    """A flag that each block sets anew forgets the damage in all but the last."""
+    streams = forge.compressed(numbered(2), 0)
+    return Trial(bytes(holding(format, streams | {"0": flipped(streams["0"], 30)})), REFUSED)
+
+
+@in_both("damage.large-block", "GM-5", twin="cipher.long")
+def large_block(site: Site, format: str) -> Trial:
+    """A block that is inflated in pieces is checked like one that is inflated at once."""
+    return Trial(bytes(holding(format, {"0": flipped(zlib.compress(noise(1_200_000), 0), -9)})), REFUSED)
+
+
+@case("gex.damage.help-unfinished", "GM-5", ops=UNPACKERS, twin="gex.block.help")
+def help_unfinished(site: Site) -> Trial:
+    """The help's stream must end too."""
+    return Trial(
+        bytes(holding("gex", {"help": _unfinished("help")} | forge.compressed(numbered(1)))), REFUSED
+    )
 
 
 @case("gex.damage.help", "GM-5", ops=UNPACKERS, twin="gex.block.help")

@@ -16,6 +16,7 @@ from .kit import (
     SCRIPTS,
     UNPACKERS,
     describes,
+    in_ged_and_gex,
     reads_ged,
     reads_gex,
     unpacks,
@@ -44,7 +45,7 @@ def every_field(site: Site) -> Trial:
     return reads_ged(FULL | {"editable": 1})
 
 
-@case("ged.read.hidden-package", "GM-1", ops=GED_READ)
+@in_ged_and_gex("read.hidden-package", "GM-1")
 def hidden_package(site: Site) -> Trial:
     """The flag is nearly always 0, so it is easily taken for the count of uses that follows it."""
     return reads_ged(package(hidden=1))
@@ -56,7 +57,7 @@ def gmp(site: Site) -> Trial:
     return replace(reads_ged(package(editable=1)), name="package.gmp")
 
 
-@case("ged.read.sixteen-arguments", "GM-1", ops=GED_READ)
+@in_ged_and_gex("read.sixteen-arguments", "GM-1")
 def sixteen_arguments(site: Site) -> Trial:
     """There are 17 type slots for 16 arguments, and the result's type comes after the seventeenth."""
     return reads_ged(with_functions(function(types=[1, 2, 1, 1] * 4, convention=2, result_type=1), kind=2))
@@ -74,31 +75,31 @@ def inside_gex(site: Site) -> Trial:
     return reads_gex(FULL | {"help_file": ""})
 
 
-@case("ged.value.kind-zero", "GM-2", ops=GED_READ)
+@in_ged_and_gex("value.kind-zero", "GM-2")
 def kind_zero(site: Site) -> Trial:
     """A real package gives its JavaScript files kind 0. One editor silently makes that 1."""
     return reads_ged(with_functions(function(convention=11), kind=0))
 
 
-@case("ged.value.gml-convention", "GM-2", ops=GED_READ)
+@in_ged_and_gex("value.gml-convention", "GM-2")
 def gml_convention(site: Site) -> Trial:
     """Real GML functions carry stdcall or cdecl as well as the published 2."""
     return reads_ged(with_functions(*(function(f"f{n}", convention=n) for n in (2, 11, 12)), kind=2))
 
 
-@case("ged.value.any-argument-count", "GM-2", ops=GED_READ)
+@in_ged_and_gex("value.any-argument-count", "GM-2")
 def any_argument_count(site: Site) -> Trial:
     """An argc of -1 is common, and is lost by a reader whose ints are unsigned."""
     return reads_ged(with_functions(function(argc=-1, convention=2), kind=2))
 
 
-@case("ged.value.stale-types", "GM-2", ops=GED_READ)
+@in_ged_and_gex("value.stale-types", "GM-2")
 def stale_types(site: Site) -> Trial:
     """Slots past argc keep what the author once chose. Dropping them changes the file on a rewrite."""
     return reads_ged(with_functions(STALE_TYPES))
 
 
-@case("ged.value.type-zero", "GM-2", ops=GED_READ)
+@in_ged_and_gex("value.type-zero", "GM-2")
 def type_zero(site: Site) -> Trial:
     """A type of 0 means real, and one packer fills the slots with it."""
 
@@ -109,7 +110,7 @@ def type_zero(site: Site) -> Trial:
     return Trial(bytes(forge.ged(right[0])), describes(*right))
 
 
-@case("ged.value.empty-strings", "GM-2", ops=GED_READ)
+@in_ged_and_gex("value.empty-strings", "GM-2")
 def empty_strings(site: Site) -> Trial:
     """A read of no bytes is not the end of the file, and an empty external name is not filled in."""
     functions, constants = [function(external_name="", help_line="")], [constant(value="")]
@@ -117,13 +118,13 @@ def empty_strings(site: Site) -> Trial:
     return reads_ged(package(description="", files=files))
 
 
-@case("ged.value.duplicate-functions", "GM-2", ops=GED_READ)
+@in_ged_and_gex("value.duplicate-functions", "GM-2")
 def duplicate_functions(site: Site) -> Trial:
     """Real packages repeat function names, and a map keyed by name loses one."""
     return reads_ged(with_functions(function(), function("dice_other"), function(types=(1, 1))))
 
 
-@case("ged.value.free-text", "GM-2", ops=GED_READ)
+@in_ged_and_gex("value.free-text", "GM-2")
 def free_text(site: Site) -> Trial:
     """Dates follow the author's locale, versions are free text, and constants are GML source."""
     values = ("$00FF", '"a b"', "c_red", "-1.50", "007")
@@ -131,7 +132,7 @@ def free_text(site: Site) -> Trial:
     return reads_ged(package(date="15.01.2011", version="1.0b1", files=[file(constants=constants)]))
 
 
-@case("ged.value.large", "GM-2", ops=GED_READ)
+@in_ged_and_gex("value.large", "GM-2")
 def large(site: Site) -> Trial:
     """As large as real ones get: counts and lengths that need more than one byte."""
     functions = [function(f"dice_{index}") for index in range(241)]
@@ -157,39 +158,39 @@ def authors_paths(site: Site) -> Trial:
     return unpacks(package(help_file="C:\\packproof-nowhere\\packproof-manual.chm", files=files))
 
 
-@case("ged.open.high-bytes", "GM-12", ops=GED_READ)
+@in_ged_and_gex("open.high-bytes", "GM-12")
 def high_bytes(site: Site) -> Trial:
     """No code page is named, so any decoding loses some author's bytes: UTF-8 most, Windows-1252 five."""
     return reads_ged(package(author="Jos\xc3\xa9", description=bytes(range(128, 256)).decode("latin-1")))
 
 
-@case("ged.open.control-bytes", "GM-12", ops=GED_READ)
+@in_ged_and_gex("open.control-bytes", "GM-12")
 def control_bytes(site: Site) -> Trial:
     """Strings are counted, so a NUL does not end one, and line ends and spaces stay as they are."""
     return reads_ged(package(license=" one\r\ntwo\n\x1a ", description="before\0after\0"))
 
 
-@case("ged.open.html5-kinds", "GM-12", ops=GED_READ)
+@in_ged_and_gex("open.html5-kinds", "GM-12")
 def html5_kinds(site: Site) -> Trial:
     """GameMaker for HTML5 is said to write kind 5 for scripts and 6 for help."""
     return reads_ged(package(files=[file("dice.js", 5, functions=[function()]), file("dice.chm", 6)]))
 
 
-@case("ged.open.codes-out-of-range", "GM-12", ops=GED_READ)
+@in_ged_and_gex("open.codes-out-of-range", "GM-12")
 def codes_out_of_range(site: Site) -> Trial:
     """A code that is used to index a table of names must be checked first."""
     odd = function(types=(99,), convention=2**31 - 1, result_type=-7)
     return reads_ged(package(files=[file(kind=-(2**31), functions=[odd])]), refusals=ANY_REFUSAL)
 
 
-@case("ged.open.argument-count-out-of-range", "GM-12", ops=GED_READ)
+@in_ged_and_gex("open.argument-count-out-of-range", "GM-12")
 def argument_count_out_of_range(site: Site) -> Trial:
     """There are 17 slots whatever argc says, so it must not steer a loop over them."""
     functions = [function(f"f{index}", argc=argc) for index, argc in enumerate((18, 2**31 - 1, -2))]
     return reads_ged(with_functions(*functions), refusals=ANY_REFUSAL)
 
 
-@case("ged.open.flag-out-of-range", "GM-12", ops=GED_READ)
+@in_ged_and_gex("open.flag-out-of-range", "GM-12")
 def flag_out_of_range(site: Site) -> Trial:
     """A flag is a whole int. Any value but 0 may be kept or reported as 1; it is not false."""
     right = [package(files=[file(constants=[constant(hidden=flag)])]) for flag in (256, 1)]

@@ -97,3 +97,15 @@ def help_name(site: Site) -> Trial:
 def action_library(site: Site) -> Trial:
     """The DAT may hold the library or leave it out, but the file after it must keep its own content."""
     return _installs(package(files=[file("dice.lib", 3), SCRIPTS]))
+
+
+@case("gex.install.many-files", "GM-9", ops=INSTALL)
+def many_files(site: Site) -> Trial:
+    """Blocks keep the list's order, which is neither that of their names nor of their numbers as text."""
+    return _installs(package(files=[file(f"part{20 - number}.bin", 4) for number in range(12)]))
+
+
+@case("gex.install.duplicate-file-names", "GM-12", ops=INSTALL)
+def duplicate_file_names(site: Site) -> Trial:
+    """Blocks that are held by file name collapse, and the DAT no longer matches its GED."""
+    return _installs(package(files=[file("dice.txt", 4), file("dice.txt", 4), SCRIPTS]), may_refuse=True)

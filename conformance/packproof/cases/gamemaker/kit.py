@@ -1,14 +1,17 @@
 """What the Game Maker cases share: packages, the files made of them, and common expectations."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, cast
 
+from ...case import Build, register
 from ...forges import gamemaker as forge
 from ...forges.gamemaker import Layout, Record, constant, file, function, package
 from ...protocol import DAMAGED, GEX_EXTRACT, NOT_AN_ARCHIVE, UNSUPPORTED
+from ...site import Site
 from ...trial import Expect, Files, Finding, Trial
 
 GED_READ: Final = ("ged.read",)
@@ -108,6 +111,25 @@ def describes(*packages: Record) -> Expect:
 
 def reads_ged(description: Record, **changes: Any) -> Trial:
     return Trial(bytes(forge.ged(description)), replace(describes(description), **changes))
+
+
+def in_ged_and_gex(name: str, requirement: str) -> Callable[[Build], Build]:
+    """Makes a GED case, and one with the same description inside a GEX, for readers of that alone."""
+
+    def inside_gex(build: Build, site: Site) -> Trial:
+        expect = build(site).expect
+        description = cast(Record, expect.reply["package"][0])
+        return Trial(bytes(gex_of(description)), replace(expect, readings=[contents_of(description)]))
+
+    def decorate(build: Build) -> Build:
+        register(f"ged.{name}", requirement, build.__doc__, build=build, ops=GED_READ)
+        wrapped = partial(inside_gex, build)
+        register(
+            f"gex.description.{name}", requirement, build.__doc__, build=wrapped, ops=GEX_READ, repeat=True
+        )
+        return build
+
+    return decorate
 
 
 def reads_gex(description: Record, seed: int = QUIET_SEED) -> Trial:

@@ -7,10 +7,10 @@ from ...site import Site
 from ...trial import Trial
 from .blocks import in_both
 from .installing import _installs
-from .kit import GED_READ, INSTALL, REFUSED, UNPACKERS, holding, numbered, reads_ged, with_functions
+from .kit import INSTALL, REFUSED, UNPACKERS, holding, in_ged_and_gex, numbered, reads_ged, with_functions
 
 
-@case("ged.read.list-order", "GM-1", ops=GED_READ)
+@in_ged_and_gex("read.list-order", "GM-1")
 def list_order(site: Site) -> Trial:
     """Every list is in descending order, so one that passes through a sorted set comes back reversed."""
     functions, constants = [function("b"), function("a")], [constant("B"), constant("A")]
@@ -18,17 +18,27 @@ def list_order(site: Site) -> Trial:
     return reads_ged(package(uses=["Zeta", "Alpha"], files=files))
 
 
-@case("ged.read.last-type-slot", "GM-1", ops=GED_READ)
+@in_ged_and_gex("read.last-type-slot", "GM-1")
 def last_type_slot(site: Site) -> Trial:
     """No argument uses the seventeenth slot, so a reader may skip it and report the usual 2."""
     return reads_ged(with_functions(function(types=[2] * 16 + [1], argc=1)))
 
 
-@case("ged.read.outer-spaces", "GM-1", ops=GED_READ)
+@in_ged_and_gex("read.outer-spaces", "GM-1")
 def outer_spaces(site: Site) -> Trial:
     """Strings have lengths and no padding, so a space at either end was typed and is part of the text."""
-    files = [file(functions=[function(help_line="dice_roll(sides) ")])]
-    return reads_ged(package(description=" Rolls dice. ", files=files))
+    texts = {key: f" {key} " for key in ("version", "author", "date", "license", "description")}
+    functions, constants = [function(help_line=" dice_roll(sides) ")], [constant(value=" 1 ")]
+    return reads_ged(
+        package(**texts, uses=[" Core "], files=[file(functions=functions, constants=constants)])
+    )
+
+
+@in_ged_and_gex("read.mixed-case", "GM-1")
+def mixed_case(site: Site) -> Trial:
+    """Names and paths keep their case and their backslashes, and one name may be listed twice."""
+    files = [file("Dice.DLL", original_name="Source\\Dice.DLL", constants=[constant("Max"), constant("MAX")])]
+    return reads_ged(package(folder="Temp417", uses=["Core", "core", "Core"], files=files))
 
 
 def _last_size(format: str, size: int | None) -> Trial:

@@ -148,7 +148,7 @@ class CallsEveryHelpChm(Installer):
         return f"{name}.chm"
 
 
-@breaks("ROUND-3")
+@breaks("GM-10")
 class WritesNoConstants(Writing):
     def encode(self, record, values):
         return super().encode(record, values | {"constants": []} if record == "file" else values)
