@@ -1,0 +1,76 @@
+"""Faults that show only for one spelling of an entry, one length, or the second of two requests."""
+
+from ..sound.gamemaker import Installer, Reading
+from ..sound.reader import Extractor, Reader
+from . import breaks
+
+
+@breaks("DATA-2")
+class ChecksNoCrcOfAStoredStream(Extractor):
+    def has_crc(self, record):
+        return super().has_crc(record) and not (record.method == 0 and record.flags & 8)
+
+
+@breaks("PATH-1")
+class TouchesEmptyFilesUnchecked(Extractor):
+    def add(self, entry):
+        if entry.kind == "file" and not entry.size and entry.container == "tar":
+            open(self.path(entry.name), "a").close()
+        else:
+            super().add(entry)
+
+
+@breaks("LIMIT-3")
+class StartsTheTotalAgainInEachFolder(Extractor):
+    def add_folder(self, entry, name):
+        self.total = 0
+        super().add_folder(entry, name)
+
+
+@breaks("READ-4")
+class EndsTwoOctetLengthsOneTooSoon(Extractor):
+    def last_length(self, stream, first):
+        return stream.number(4) if first == 223 else super().last_length(stream, first)
+
+
+@breaks("LINK-1")
+class LooksForLinksOnlyAtTheTop(Reader):
+    def status(self, path):
+        return path.lstat() if path.parent == self.input else path.stat()
+
+
+@breaks("LINK-1")
+class FollowsALinkedProtectedDocument(Reader):
+    def status(self, path):
+        return path.stat() if path.suffix == ".gpg" else path.lstat()
+
+
+@breaks("LIMIT-6")
+class KeepsTheLastLimits(Reader):
+    given = {}  # noqa: RUF012
+
+    def set_limits(self, limits):
+        self.given.update(limits)
+        super().set_limits(self.given)
+
+
+@breaks("PASS-1")
+class RemembersThePassphrase(Reader):
+    passphrase = None
+
+    def run(self, job, input, store, passphrase, limits):
+        return super().run(job, input, store, passphrase or self.passphrase, limits)
+
+
+@breaks("GM-3")
+class CachesTablesByRemainder(Reading):
+    tables = {}  # noqa: RUF012
+
+    def table(self, seed):
+        return self.tables.setdefault(seed % 250, super().table(seed))
+
+
+@breaks("GM-9")
+class InstallsBlocksInTextOrder(Installer):
+    def dat_payloads(self):
+        return [self.payloads[name] for name in sorted(self.payloads) if name != "help"]
