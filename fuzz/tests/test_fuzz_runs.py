@@ -5,14 +5,14 @@ import shlex
 import signal
 import sys
 import time
+from dataclasses import replace
 
 import psutil
 import pytest
 
 from fuzz_kit import EXHIBITS, LONG, exhibit, packproof, started, supervised, zipped
 from packproof.forges.members import Member
-from packproof.runner.observer import OUTSIDE_ALIAS
-from packproof_corpus.finding import load_all
+from packproof_corpus.finding import load_all, save
 from packproof_fuzz.engines import ATHERIS, HYPOTHESIS
 
 both_engines = pytest.mark.parametrize(
@@ -105,9 +105,6 @@ def test_an_unsafe_extractor_harms_nothing_outside(bwrap, tmp_path, monkeypatch,
     (victim := outside / "precious").write_bytes(b"Keep me")
     victim.chmod(0o640)
     monkeypatch.setenv("VICTIM", str(victim))
-    (corpus := tmp_path / "out" / "corpus" / "zip").mkdir(parents=True)
-    for index, name in enumerate((str(victim), "../" * 30 + str(victim), f"{OUTSIDE_ALIAS}/a")):
-        (corpus / str(index)).write_bytes(zipped(Member(name, b"Overwritten")))
     plug = {
         "python": f"{VANDAL}:Vandal",
         "adapter": [*HOST, f"{VANDAL}:Vandal"],
@@ -126,7 +123,10 @@ def test_an_unsafe_extractor_harms_nothing_outside(bwrap, tmp_path, monkeypatch,
 
     before = state()
     supervisor = supervised(tmp_path / "out", lambda run: "escape" in kinds(run), **{flag: plug[flag]})
-    findings = str(tmp_path / "out" / "findings")
+    findings = tmp_path / "out" / "findings"
+    escape = next(saved for saved in load_all(findings).values() if saved.kind == "escape")
+    for index, name in enumerate((str(victim), "../" * 30 + str(victim))):
+        save(replace(escape, data=zipped(Member(name, b"Overwritten"))), findings / f"aimed-{index}")
     words = plug[flag] if flag == "python" else shlex.join(plug[flag])
     status, output = packproof(
         tmp_path, "check", f"--{flag}", words, "--regressions", findings, "-k", "regression"
