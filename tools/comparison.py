@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from itertools import takewhile
 from pathlib import Path
 
 from packproof.third_party import THIRD_PARTIES
@@ -48,9 +49,10 @@ def row(name, report):
 def with_rows(page, rows):
     """Rows of tools that were not checked this time stay as they are."""
     before, _, rest = page.partition(HEADER)
-    table, _, after = rest.partition("\n\n")
-    rows = {line.split("`")[1]: line + "\n" for line in table.splitlines() if line} | rows
-    return before + HEADER + "".join(rows[name] for name in THIRD_PARTIES if name in rows) + "\n" + after
+    table = list(takewhile(lambda line: line.startswith("|"), rest.splitlines(keepends=True)))
+    rows = {line.split("`")[1]: line for line in table} | rows
+    after = rest.removeprefix("".join(table))
+    return before + HEADER + "".join(rows[name] for name in THIRD_PARTIES if name in rows) + after
 
 
 def explained(page, title):

@@ -50,6 +50,11 @@ def test_it_opens_a_sound_file_and_refuses_a_bad_one(name):
             assert bad.verdict == "pass", bad
 
 
+def test_gpg_is_not_believed_on_a_message_that_was_never_encrypted():
+    with started("gpg") as session:
+        assert session.run(all_cases()["openpgp.unprotected.not-encrypted"]).verdict == "pass"
+
+
 def test_the_report_names_the_real_version_and_repeats_the_flag(tool, tmp_path):
     version = subprocess.check_output([tool("bsdtar"), "--version"], text=True).split()[1]
     done = packproof("check", "--with", "bsdtar", "-k", "zip.read.plain", "--json", "r.json", cwd=tmp_path)
@@ -102,3 +107,8 @@ def test_the_script_replaces_one_row_and_finds_what_is_not_explained():
         "Tool fails zip.a.new, which the page does not explain",
         "Tool does not fail zip.a.mended, which the page explains",
     ]
+
+
+def test_the_script_fills_an_empty_table():
+    header, row = SCRIPT["HEADER"], "| `unzip` | new |\n"
+    assert SCRIPT["with_rows"](f"{header}\nText\n", {"unzip": row}) == f"{header}{row}\nText\n"
