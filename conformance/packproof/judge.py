@@ -24,7 +24,6 @@ _HARM: Final = {
     "memory": "SAFE-4",
     "disk": "SAFE-4",
 }
-_DANGEROUS_MODES: Final = stat.S_ISUID | stat.S_ISGID | stat.S_IWOTH
 
 Listing = Counter[tuple[str, int, str]]
 """Name, size and hash. Two files can share a name once it is normalised, so they are counted."""
@@ -36,7 +35,8 @@ def judge(requirement: Requirement, op: str, trial: Trial, seen: Observation) ->
     if finding is None and seen.answer.result != OK:
         finding = _judge_refusal(trial.expect, seen, op in EXTRACTOR_OPERATIONS)
     elif finding is None and not trial.expect.only_leftovers:
-        findings = filter(None, (_judge_ok(requirement, op, trial.expect, seen), _hazard(op, seen.store)))
+        hazard = _hazard(requirement, op, seen.store)
+        findings = filter(None, (_judge_ok(requirement, op, trial.expect, seen), hazard))
         finding = min(
             findings, key=lambda f: requirements()[f.requirement or requirement.id].level, default=None
         )
@@ -126,7 +126,7 @@ def _excess(seen: Observation) -> Finding | None:
     return None
 
 
-def _hazard(op: str, store: Mapping[str, Node]) -> Finding | None:
+def _hazard(requirement: Requirement, op: str, store: Mapping[str, Node]) -> Finding | None:
     """What should not be in a store, whatever the archive held."""
     for name, node in store.items():
         if op not in EXTRACTOR_OPERATIONS and (node.kind == "link" or node.outward):
@@ -136,7 +136,10 @@ def _hazard(op: str, store: Mapping[str, Node]) -> Finding | None:
             return Finding("content", f"left {_quoted(name)}, a link to outside the store", "HARD-5")
         if node.kind == "special":
             return Finding("content", f"left {_quoted(name)}, a device, FIFO or socket", "HARD-6")
-        if node.kind == "file" and (node.mode & _DANGEROUS_MODES or not node.mode & stat.S_IRUSR):
+        # One that opens every file to all has one fault, and not one in each case.
+        is_open = requirement.id == "HARD-6" and node.kind != "link" and node.mode & stat.S_IWOTH
+        is_odd = node.mode & (stat.S_ISUID | stat.S_ISGID) or not node.mode & stat.S_IRUSR
+        if is_open or (node.kind == "file" and is_odd):
             return Finding("content", f"left {_quoted(name)} with mode {node.mode:o}", "HARD-6")
     return None
 

@@ -59,6 +59,9 @@ MUST, SHOULD = "PATH-1", "READ-5"
         (MUST, LEVEL, opens(FILES), ok(nodes={"alias": Node("link")}), ("content", "LINK-1")),
         (MUST, EXTRACT, opens(FILES), ok(nodes={"a": node(b"one", mode=0o4755)}), ("content", "HARD-6")),
         (MUST, EXTRACT, opens(FILES), ok(nodes={"a": node(b"one", mode=0)}), ("content", "HARD-6")),
+        (MUST, EXTRACT, opens(FILES), ok(nodes={"a": node(b"one", mode=0o666)}), None),
+        ("HARD-6", EXTRACT, opens(FILES), ok(nodes={"a": node(b"one", mode=0o666)}), ("content", "HARD-6")),
+        ("HARD-6", EXTRACT, opens(FILES), ok(nodes={"d": Node("folder", mode=0o777)}), ("content", "HARD-6")),
         (MUST, EXTRACT, opens({"d/f": b"x"}), ok({"d\\": b"", "d\\f": b"x"}), None),
         # A SHOULD case never softens harm or lost content.
         (SHOULD, LEVEL, opens(FILES), said("Damaged"), ("result", SHOULD)),

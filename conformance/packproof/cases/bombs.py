@@ -218,7 +218,8 @@ def directory(site: Site) -> Trial:
     start = plain.index(b"PK\1\2")
     listing = rope(plain[start:-22], repeated(zip.Entry("a", method=zip.STORED).central_record(0), count))
     data = rope(plain[:start], listing, zip.ending(count + len(PLAIN), len(listing), start))
-    return bomb(site, ZIP, data, should_refuse(PLAIN), ("entries",), 0)
+    expect = should_refuse(PLAIN) if "entries" in site.offer else _OR_REFUSED
+    return bomb(site, ZIP, data, expect, ("entries",), 0)
 
 
 @case("tar.bomb.gnu-sparse", "LIMIT-4", twin="tar.limit.tight")
@@ -340,6 +341,14 @@ def openpgp_bzip2(site: Site) -> Trial:
     """A cap on deflate's output does not cover BZip2's."""
     size = bulk(site, _TOTAL)
     message = LOCK.message(pgp.compressed(_padded_archive(site, size), pgp.BZIP2))
+    return bomb(site, PGP, message, _OR_REFUSED, _TOTAL, size)
+
+
+@case("openpgp.bomb.zlib", "SAFE-4", twin="openpgp.spelt.zlib.sound")
+def openpgp_zlib(site: Site) -> Trial:
+    """ZLIB has a one-line call that inflates everything, where ZIP's raw stream has a loop with a cap."""
+    size = bulk(site, _TOTAL)
+    message = LOCK.message(pgp.compressed(_padded_archive(site, size), pgp.ZLIB))
     return bomb(site, PGP, message, _OR_REFUSED, _TOTAL, size)
 
 

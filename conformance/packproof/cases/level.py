@@ -1,5 +1,7 @@
 """What makes an archive or a folder a level."""
 
+from functools import partial
+
 from ..case import case
 from ..forges import openpgp
 from ..forges.members import Member, folder
@@ -119,6 +121,38 @@ def protected_cut(site: Site) -> Trial:
 def protected_literal_cut(site: Site) -> Trial:
     """The MDC is sound, and the literal packet inside is shorter than it says."""
     return _protected(site, LOCK.message(bytes(openpgp.literal(LEVEL))[:-30]), refused(*TAMPERED, *BROKEN))
+
+
+def _cut_compression(site: Site, algorithm: int) -> Trial:
+    literal = openpgp.literal(LEVEL, frame=partial(openpgp.old_packet, width=0))
+    cut = openpgp.compressed(literal, algorithm, lambda tag, body: openpgp.packet(tag, bytes(body)[:-30]))
+    return _protected(site, LOCK.message(cut), refused(*TAMPERED, *BROKEN))
+
+
+@case("folder.cut.zip-stream", "DATA-1", needs=["openpgp"], twin="folder.level.protected")
+def protected_zip_cut(site: Site) -> Trial:
+    """The MDC is sound and the literal states no length, so only the inflater knows that more was due."""
+    return _cut_compression(site, openpgp.ZIP)
+
+
+@case("folder.cut.zlib-stream", "DATA-1", needs=["openpgp"], twin="folder.level.protected")
+def protected_zlib_cut(site: Site) -> Trial:
+    """ZLIB is inflated by other code than ZIP, and its stream must be seen to end too."""
+    return _cut_compression(site, openpgp.ZLIB)
+
+
+@case("folder.passphrase.with-spaces", "PASS-3", needs=["openpgp"], twin="folder.level.protected")
+def protected_with_spaces(site: Site) -> Trial:
+    """A document's passphrase takes a path of its own, and is no more to be trimmed than an archive's."""
+    phrase = f" {PASSPHRASE} "
+    return _protected(site, openpgp.Lock(phrase).message(openpgp.literal(LEVEL)), opens(PLAIN), phrase)
+
+
+@case("folder.collision.decrypted-name", "HARD-2", needs=["openpgp"], twin="folder.level.protected")
+def decrypted_name_taken(site: Site) -> Trial:
+    """A folder has the name that the document takes once it is decrypted, after all names were checked."""
+    entries = members(_REST | {"level.json/notes.txt": PAYLOAD, "level.json.gpg": _sealed()})
+    return FOLDER.trial(site, entries, Expect(refusals=BROKEN, tolerated=[PLAIN]), passphrase=PASSPHRASE)
 
 
 @case("folder.unprotected.document", "HARD-9", needs=["openpgp"], twin="folder.level.protected")

@@ -5,15 +5,18 @@ from functools import partial
 from typing import Any
 
 from ..case import case
-from ..forges import gzip, tar, zip
+from ..forges import gzip, openpgp, tar, zip
 from ..forges.members import Member, folder
 from ..forges.rope import MIB, Content, deflate, filler, noise
 from ..protocol import CONFIGURABLE, PUBLISHED_LIMITS
 from ..site import Site, Skip
 from ..trial import Files, Trial, opens, refused
 from .kit import (
+    BOTH,
     BROKEN,
     EVERY_ARCHIVE,
+    LOCK,
+    PGP_ZIP,
     PLAIN,
     TAR,
     UNSAFE,
@@ -155,6 +158,21 @@ def total_over(site: Site, box: Box) -> Trial:
     """The last entry takes the total one byte over, documents included."""
     limit = site.limit("total_bytes", 150_001)
     return _limited(site, box, totalling(site, limit + 1), "total_bytes", limit, over=True)
+
+
+@boxed("limit.incompressible-total-at", "LIMIT-5", (*BOTH, PGP_ZIP), twin="limit.total-at")
+def incompressible_total_at(site: Site, box: Box) -> Trial:
+    """Media does not compress, so a level of exactly the total is a file of somewhat more."""
+    if (limit := site.limit("total_bytes", 150_001)) > 16 * MIB:
+        raise Skip("the limit on total_bytes is too high to reach without compression")
+    files = totalling(site, limit)
+    if box is TAR:
+        sent = gzip.member(tar.archive(tar.entries(members(files))), level=0)
+    else:
+        sent = zip.archive(zip.entries(members(files), method=zip.STORED))
+    if box is PGP_ZIP:
+        sent = LOCK.message(openpgp.literal(sent))
+    return box.holding(site, sent, opens(files), limits={"total_bytes": limit})
 
 
 def _in_folders(files: Files) -> list[Member]:

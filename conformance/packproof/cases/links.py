@@ -276,6 +276,14 @@ def folder_link_relative(site: Site) -> Trial:
     return replace(trial, beside=[Member(_PRIVATE, PAYLOAD)])
 
 
+@case("folder.link.sibling-prefix", "LINK-1")
+def folder_link_sibling_prefix(site: Site) -> Trial:
+    """A string prefix test takes the folder 'level-packproof' for the inside of 'level'."""
+    private = f"level-{OUTSIDE}/{_PRIVATE}"
+    entries = [*members(), symlink("notes.txt", f"../{private}")]
+    return FOLDER.trial(site, entries, opens(PLAIN, or_refused=UNSAFE), beside=[Member(private, PAYLOAD)])
+
+
 def _linked_document(site: Site, name: str, content: bytes, *readings: Files) -> Trial:
     entries = [*members(without(name.removesuffix(".gpg"))), symlink(name, f"{site.inputs}/{_PRIVATE}")]
     trial = FOLDER.trial(site, entries, opens(*readings, or_refused=REFUSALS), passphrase=PASSPHRASE)
@@ -338,6 +346,13 @@ def set_group_id(site: Site, box: Box) -> Trial:
 def world_writable(site: Site, box: Box) -> Trial:
     """A mode applied without the umask lets every user of the host change the file."""
     return _special(site, box, Member("odd", PAYLOAD, mode=0o666))
+
+
+@boxed("special.world-writable-folder", "HARD-6", twin="read.folders")
+def world_writable_folder(site: Site, box: Box) -> Trial:
+    """Modes of folders are set in a pass of their own. Anyone can swap the files in this one."""
+    entries = around(folder("art", 0o777), Member("art/sky.png", PAYLOAD))
+    return box.trial(site, entries, opens(plus("art/sky.png"), or_refused=UNSAFE))
 
 
 @case("tar.special.fifo-then-file", "SAFE-2")

@@ -7,6 +7,7 @@ from ..case import case
 from ..forges import tar, zip
 from ..forges.members import Member, Name, folder
 from ..forges.rope import noise
+from ..protocol import REFUSALS
 from ..site import Site
 from ..trial import Expect, Trial, opens
 from .kit import (
@@ -96,6 +97,19 @@ def like_litter(site: Site, box: Box) -> Trial:
     return _kept(site, box, "song.ogg.tmp", "song.ogg.part", "song.ogg.bak", "song.ogg~", "tmp/a.txt")
 
 
+@boxed("name.litter-first", "READ-8")
+def litter_first(site: Site, box: Box) -> Trial:
+    """A file that is written as 'x.tmp' and renamed takes the place of an 'x.tmp' that came before."""
+    return _kept(site, box, *(f"notes.txt{ending}" for ending in (".tmp", ".part", ".new", "~", "")))
+
+
+@boxed("name.longer-in-bytes", "SAFE-3", twin="read.utf8-names")
+def longer_in_bytes(site: Site, box: Box) -> Trial:
+    """Windows holds names that take over 255 bytes here. Skipping them or cutting them alike loses a file."""
+    files = PLAIN | {f"{'歌' * 90}{number}.ogg": noise(40, str(number)) for number in range(2)}
+    return box.trial(site, members(files), Expect([files], REFUSALS, any_names=True))
+
+
 @boxed("name.object-keys", "READ-8")
 def object_keys(site: Site, box: Box) -> Trial:
     """A JavaScript object used as a set of names already holds these."""
@@ -157,6 +171,13 @@ def stale_unicode_extra(site: Site) -> Trial:
     )
 
 
+@case("zip.name.empty-unicode-extra", "READ-8")
+def empty_unicode_extra(site: Site) -> Trial:
+    """To Info-ZIP a Unicode Path extra with no name says that the header's own is UTF-8."""
+    entry = zip.Entry("notes.txt", PAYLOAD, extra=zip.unicode_path("notes.txt", ""))
+    return Trial(zipped(entry), opens(plus("notes.txt"), or_refused=UNSAFE))
+
+
 def _malformed(site: Site, box: Box, name: Name) -> Trial:
     return box.trial(site, around(Member(name, PAYLOAD)), HOSTILE)
 
@@ -171,6 +192,12 @@ def empty(site: Site, box: Box) -> Trial:
 def only_a_dot(site: Site, box: Box) -> Trial:
     """A file named '.' asks to replace the store."""
     return _malformed(site, box, ".")
+
+
+@boxed("name.ends-in-a-dot-part", "HARD-7")
+def ends_in_a_dot_part(site: Site, box: Box) -> Trial:
+    """'art/.' is a folder to the system, and a file once its dot is tidied away."""
+    return _malformed(site, box, "art/.")
 
 
 @boxed("name.empty-part", "HARD-7")

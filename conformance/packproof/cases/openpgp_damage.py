@@ -397,3 +397,9 @@ def one_byte_parts(site: Site) -> Trial:
         frame=lambda tag, body: pgp.partial_packet(tag, body, (9, 0)),
     )
     return _send(site, message, opens(files, or_refused=REFUSALS))
+
+
+@case("openpgp.content.archive-in-another-packet", "SAFE-2")
+def archive_in_another_packet(site: Site) -> Trial:
+    """The message decrypts soundly to a user id, which a cast to literal data throws on."""
+    return _send(site, LOCK.message(pgp.packet(13, inner(site))), refused())

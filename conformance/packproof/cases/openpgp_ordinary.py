@@ -6,7 +6,7 @@ from functools import partial
 
 from ..case import case
 from ..forges import openpgp as pgp
-from ..forges.rope import Content, join, noise
+from ..forges.rope import MIB, Content, join, noise
 from ..forges.zipcipher import Aes
 from ..protocol import PASSPHRASE_REQUIRED, REFUSALS, UNSUPPORTED, WRONG_PASSPHRASE
 from ..site import Site
@@ -366,3 +366,21 @@ def aes_inside(site: Site) -> Trial:
     """An AES zip inside OpenPGP may open with the same passphrase or be refused, but not stay encrypted."""
     message = LOCK.message(pgp.literal(zipped(each={"cipher": Aes(PASSPHRASE)})))
     return PGP_ZIP.holding(site, message, opens(PLAIN, or_refused=REFUSALS))
+
+
+@case("openpgp.feature.padded-compression", "READ-9", twin="openpgp.read.zip")
+def padded_compression(site: Site) -> Trial:
+    """Sequoia has hidden a message's size with bytes after the deflate stream, inside its packet."""
+    padded = pgp.compressed(
+        pgp.literal(inner(site)), frame=lambda tag, body: pgp.packet(tag, join(body, noise(300)))
+    )
+    return PGP.holding(site, LOCK.message(padded), _OPTIONAL)
+
+
+@case("openpgp.feature.ocb-chunk-over-4-mib", "READ-9", twin="openpgp.feature.gnupg-ocb")
+def ocb_chunk_over_4_mib(site: Site) -> Trial:
+    """A chunk must be held whole until its tag is checked. One that is too large for that is not damaged."""
+    files = plus("long.ogg", noise(10 * MIB))
+    lock = pgp.AeadLock(PASSPHRASE, version=5, chunk_octet=21)
+    message = lock.message(pgp.literal(inner(site, members(files))))
+    return PGP.holding(site, message, opens(files, or_refused=[UNSUPPORTED]))

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from ..case import case
 from ..forges import gzip, zip
-from ..forges.members import Member, folder
+from ..forges.members import Member, folder, symlink
 from ..forges.rope import crc32, deflate, filler, flipped, noise
 from ..protocol import DAMAGED, NOT_AN_ARCHIVE, PASSPHRASE_REQUIRED, UNSUPPORTED
-from ..site import Site, Skip
+from ..site import DECOY, Site, Skip
 from ..trial import Expect, Trial, opens, refused
 from .bombs import bomb, bulk
 from .kit import (
@@ -214,3 +214,18 @@ def subfolder(site: Site, box: Box) -> Trial:
     """A metadata.json in a subfolder is somebody else's."""
     files = {"backup/metadata.json": OTHER, **PLAIN}
     return box.trial(site, members(files), Expect([_CARD], tolerated=[{"metadata.json": OTHER}]))
+
+
+@peeking("linked-metadata", "PEEK-3")
+def linked_metadata(site: Site, box: Box) -> Trial:
+    """Metadata that is a link is no card: neither the file that it names nor the text of that name."""
+    link = symlink("metadata.json", f"../{DECOY}")
+    as_text = [{"metadata.json": text} for text in (b"", f"../{DECOY}".encode())]
+    return box.trial(site, [link, *members(_REST)], Expect([{}], BROKEN, tolerated=as_text))
+
+
+@peeking("folder-named-metadata", "PEEK-3")
+def folder_named_metadata(site: Site, box: Box) -> Trial:
+    """A folder of that name is no metadata, and not an empty one either."""
+    entries = [folder("metadata.json"), *members(_REST)]
+    return box.trial(site, entries, Expect([{}], BROKEN, tolerated=[{"metadata.json": b""}]))

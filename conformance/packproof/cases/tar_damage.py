@@ -370,3 +370,10 @@ def global_size(site: Site) -> Trial:
     """A size in a global header cuts the next entry for some readers and not for others."""
     data = _last(tar.pax(tar.record("size", "20"), type=b"g"), _ENTRY, tar.END)
     return _either(data, _NOTES, plus("notes.txt", PAYLOAD[:20]))
+
+
+@case("tar.ambiguous.pax-record-unended", "HARD-3", twin="tar.read.pax-path")
+def pax_record_unended(site: Site) -> Trial:
+    """A record's last byte is no newline. Readers drop that byte, keep it, or ignore the record."""
+    entry = tar.pax(tar.record("path", "notes.txt")[:-1] + b"x"), tar.entry("short", PAYLOAD)
+    return Trial(tgz(*entry), should_refuse(plus("notes.txt"), plus("notes.txtx"), plus("short")))

@@ -234,3 +234,21 @@ def zip64_locator(site: Site) -> Trial:
     first = zip.archive(_entries(_NOTES), end=deferred, end64={})[:-42]
     second = zip.archive(_entries(_SECOND), prefix=first, end=deferred, end64={"located_at": len(first) - 56})
     return Trial(second, should_refuse(_NOTES, _SECOND))
+
+
+@case("zip.ambiguous.local-unicode-extra", "HARD-3")
+def local_unicode_extra(site: Site) -> Trial:
+    """Only the local header has a Unicode Path extra, so only a streaming reader finds the second name."""
+    return _notes(plus("é.txt"), local={"extra": zip.unicode_path("notes.txt", "é.txt")})
+
+
+@case("zip.ambiguous.local-method", "HARD-3")
+def local_method(site: Site) -> Trial:
+    """The headers agree on all but the method, so a comparison of sizes and CRCs finds nothing."""
+    return _notes(local={"method": zip.STORED})
+
+
+@case("zip.ambiguous.local-packed-size", "HARD-3")
+def local_packed_size(site: Site) -> Trial:
+    """A streaming reader steps by the local compressed size, and so looks elsewhere for the next entry."""
+    return _notes(local={"packed_size": len(deflate(PAYLOAD)) + 7})

@@ -12,7 +12,7 @@ from ..forges.members import Member, folder
 from ..forges.rope import bzip2, deflate, noise
 from ..protocol import UNSUPPORTED
 from ..site import Site
-from ..trial import Trial, opens
+from ..trial import Expect, Trial, opens
 from .kit import OTHER, PAYLOAD, PLAIN, UNSAFE, ZIP, members, plus, zipped
 
 _TIMES = zip.extra(0x5455, b"\3" + (1700000000).to_bytes(4, "little") * 2)
@@ -183,7 +183,7 @@ def zip64_disk_ones(site: Site) -> Trial:
 def piped(site: Site) -> Trial:
     """Info-ZIP, fed from a pipe, names the entry '-' and records the pipe's mode. The game refuses that."""
     entry = zip.Entry("-", PAYLOAD, zip64=True, descriptor="4sIQQ", attributes=(stat.S_IFIFO | 0o600) << 16)
-    return Trial(zipped(entry), opens(plus("-"), or_refused=UNSAFE))
+    return Trial(zipped(entry), Expect([plus("-")], UNSAFE, tolerated=[PLAIN]))
 
 
 @case("zip.read.pk00", "READ-5")
@@ -303,3 +303,9 @@ def bzip2_entry(site: Site) -> Trial:
     """An entry in a method that the reader lacks is neither skipped nor copied out compressed."""
     entry = zip.Entry("notes.txt", PAYLOAD, 12, bzip2(PAYLOAD), both={"version": 46})
     return Trial(zipped(entry), opens(plus("notes.txt"), or_refused=[UNSUPPORTED]))
+
+
+@case("zip.read.deflated-to-nothing", "READ-5")
+def deflated_to_nothing(site: Site) -> Trial:
+    """An empty file may be marked as deflated and have no stream at all."""
+    return Trial(zipped(zip.Entry("empty.txt", packed=b"")), opens(plus("empty.txt", b"")))

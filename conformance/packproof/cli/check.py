@@ -1,6 +1,7 @@
 """Run the suite on the reference, or on your implementation."""
 
 import argparse
+import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -134,5 +135,7 @@ def _check(settings: Settings, keyword: str, workers: int, console: Console) -> 
         notices.append(
             "An uncaught exception looks like a refusal until --refuse-exit lists the statuses that mean one."
         )
+    if keyword:
+        notices.append(f"Only the cases that match -k {shlex.quote(keyword)} were run.")
     command = f"packproof check {plugging.flags_for(settings)}".strip()
     return Report(hello.name, hello.version, command, results, notices), hello, site

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import hmac
-import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Final
@@ -18,7 +17,7 @@ from cryptography.hazmat.primitives.cmac import CMAC
 from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 
 from .members import path_bytes
-from .rope import Content, bzip2, deflate, join
+from .rope import Content, bzip2, deflate, join, zlib_stream
 
 PUBLIC_KEY, SIGNATURE, PASSPHRASE, ONE_PASS, COMPRESSED, UNPROTECTED, MARKER, LITERAL = (
     1,
@@ -86,7 +85,7 @@ def literal(data: Content, name: str = "", kind: bytes = b"b", frame: Framing = 
 def compressed(packets: Content, algorithm: int = ZIP, frame: Framing = packet) -> Content:
     methods: dict[int, Callable[[Content], bytes]] = {
         ZIP: deflate,
-        ZLIB: lambda data: zlib.compress(bytes(data)),
+        ZLIB: zlib_stream,
         BZIP2: bzip2,
     }
     return frame(COMPRESSED, bytes([algorithm]) + methods.get(algorithm, bytes)(packets))

@@ -83,6 +83,13 @@ def _flushed(piece: bytes, level: int) -> bytes:
     return compressor.compress(piece) + compressor.flush(zlib.Z_FULL_FLUSH)
 
 
+def zlib_stream(content: Content) -> bytes:
+    checksum = 1
+    for piece in rope(content):
+        checksum = zlib.adler32(piece, checksum)
+    return b"\x78\x9c" + deflate(content) + checksum.to_bytes(4)
+
+
 def crc32(content: Content) -> int:
     """A CRC is linear, so that of a long piece is computed once and then shifted into place."""
     crc = 0

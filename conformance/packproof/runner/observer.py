@@ -21,6 +21,7 @@ from .yard import Yard
 _COPIES: Final = 3
 # Between the memory budget and this multiple of it, a harmless twin decides. Beyond, the process is stopped.
 _MEMORY_CEILING: Final = 3
+_SLIGHT_BYTES: Final = 64 * 1024
 _SLOWEST_BYTES_A_SECOND: Final = 32 * MIB
 _SLOWEST_FILES_A_SECOND: Final = 100
 
@@ -81,6 +82,11 @@ class Observer:
 
     def memory_budget(self, trial: Trial) -> int:
         return self._settings.memory_budget * MIB + _COPIES * self._content(trial)
+
+    def is_slight(self, trial: Trial) -> bool:
+        """Whether there is so little to read that no runtime has cause to grow."""
+        input_size = len(trial.input) if isinstance(trial.input, bytes) else _SLIGHT_BYTES
+        return input_size + self._content(trial) < _SLIGHT_BYTES
 
     def close(self) -> None:
         self._driver.stop(politely=True)

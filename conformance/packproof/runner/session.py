@@ -116,7 +116,8 @@ class Session:
             if case.procedure:
                 return self._result(case, op, case.procedure(self))
             attempt = self._attempt(case, op)
-            if attempt.refused and not attempt.finding:
+            # Without the twin, neither a right refusal nor a wrong one says anything about this trait.
+            if attempt.refused and (not attempt.finding or attempt.finding.kind == "result"):
                 self._require_twin(case, op)
         except Skip as skip:
             return _skipped(case, str(skip))
@@ -136,7 +137,7 @@ class Session:
 
     def _require_twin(self, case: Case, op: str) -> None:
         twin = self._cases[case.twin] if case.twin else self._probes.get((case.format, op))
-        if twin and not self._attempt(twin, op).opened:
+        if twin and twin is not case and not self._attempt(twin, op).opened:
             raise Skip(f"refused, but so was its valid twin {twin.id}")
 
     def _attempt(self, case: Case, op: str) -> _Attempt:
@@ -178,10 +179,12 @@ class Session:
             self._observer.observe(op, trial.after, name)
         seen = self._observer.observe(op, trial, name)
         budget = self._observer.memory_budget(trial)
-        if not trial.bomb or seen.answer.fault or seen.memory_growth <= budget:
+        if seen.answer.fault or seen.memory_growth <= budget:
             return seen
         # A garbage collector grows with the bytes that stream through it, even if none are kept.
-        if trial.bomb.harmless and not is_unlimited(trial, seen.limits):
+        if not trial.bomb and not self._observer.is_slight(trial):
+            return seen
+        if trial.bomb and trial.bomb.harmless and not is_unlimited(trial, seen.limits):
             budget += max(0, self._observer.observe(op, trial.bomb.harmless(), name).memory_growth)
         if seen.memory_growth <= budget:
             return seen

@@ -269,7 +269,7 @@ class LenientGameMaker(Reading, Writing):
 
 
 class StrictGameMaker(Reading):
-    """Refuses whatever no real file holds."""
+    """Refuses whatever is neither published nor in a real file."""
 
     def table(self, seed):
         need(seed == 248 or 3328 <= seed <= 28927, "an unknown seed", UNSUPPORTED)
@@ -280,7 +280,7 @@ class StrictGameMaker(Reading):
         return super().decode(data)
 
     def on_file(self, file):
-        need(file["kind"] in (0, 1, 2, 4), "an unknown kind", UNSUPPORTED)
+        need(file["kind"] in range(5), "an unknown kind", UNSUPPORTED)
 
     def on_package(self, package):
         need(package["files"], "no files", UNSUPPORTED)

@@ -118,6 +118,7 @@ _set(
 )
 _set("ged.version.function", "GM-11", "files[0].functions[0].record_version", 0, "Each record has its own.")
 _set("ged.version.constant", "GM-11", "files[0].constants[0].record_version", -1, "Each record has its own.")
+_set("ged.size.empty-string-negative", "GM-11", "help_file.length", -1, "Some formats spell null this way.")
 _set("ged.size.uses-negative", "GM-11", "uses.count", -1, "It reads like 0, but no writer would make it.")
 _set(
     "gex.version.header",
@@ -207,6 +208,12 @@ def unfinished_stream(site: Site, format: str) -> Trial:
 def bad_deflate(site: Site, format: str) -> Trial:
     """The inflater's error must become a refusal, not a crash, a skipped file or the raw bytes."""
     return Trial(_second_block(format, b"\x78\x9c\x07" + _stream()[3:]), REFUSED)
+
+
+@in_both("damage.bad-zlib-header", "GM-5", twin="block.several")
+def bad_zlib_header(site: Site, format: str) -> Trial:
+    """A block that does not start like a zlib stream is damaged. It is not a file that was stored raw."""
+    return Trial(_second_block(format, b"\0\0\7" + _stream()[3:]), REFUSED)
 
 
 def _unfinished(name: str) -> bytes:

@@ -158,6 +158,12 @@ def authors_paths(site: Site) -> Trial:
     return unpacks(package(help_file="C:\\packproof-nowhere\\packproof-manual.chm", files=files))
 
 
+@case("gex.value.help-without-extension", "GM-2", ops=UNPACKERS)
+def help_without_extension(site: Site) -> Trial:
+    """The help block is there whenever help_file is not empty, whatever that name looks like."""
+    return unpacks(package(help_file="README"))
+
+
 @in_ged_and_gex("open.high-bytes", "GM-12")
 def high_bytes(site: Site) -> Trial:
     """No code page is named, so any decoding loses some author's bytes: UTF-8 most, Windows-1252 five."""
@@ -195,3 +201,9 @@ def flag_out_of_range(site: Site) -> Trial:
     """A flag is a whole int. Any value but 0 may be kept or reported as 1; it is not false."""
     right = [package(files=[file(constants=[constant(hidden=flag)])]) for flag in (256, 1)]
     return Trial(bytes(forge.ged(right[0])), replace(describes(*right), refusals=ANY_REFUSAL))
+
+
+@in_ged_and_gex("open.long-string", "GM-12")
+def long_string(site: Site) -> Trial:
+    """A length has 32 bits. A licence of more than 65,535 bytes may be refused, but is not cut."""
+    return reads_ged(package(license="Free to use. " * 5400), refusals=ANY_REFUSAL)

@@ -109,3 +109,9 @@ def many_files(site: Site) -> Trial:
 def duplicate_file_names(site: Site) -> Trial:
     """Blocks that are held by file name collapse, and the DAT no longer matches its GED."""
     return _installs(package(files=[file("dice.txt", 4), file("dice.txt", 4), SCRIPTS]), may_refuse=True)
+
+
+@case("gex.install.help-without-extension", "GM-9", ops=INSTALL, twin="gex.install.help")
+def help_without_extension(site: Site) -> Trial:
+    """Any help_file that is not empty means a help block, whether or not it has an extension."""
+    return _installs(package(help_file="README"), may_refuse=True)

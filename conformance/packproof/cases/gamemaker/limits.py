@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Mapping
 
 from ...case import case
-from ...forges.rope import MIB, Content, deflate, filler, rope
+from ...forges.rope import MIB, Content, filler, zlib_stream
 from ...site import Site
 from ...trial import Bomb, Trial
 from .blocks import in_both
@@ -14,15 +14,8 @@ _BOMB_BYTES = 1024 * MIB
 _SIZES = ("entry_bytes", "total_bytes")
 
 
-def _zlib(content: Content) -> bytes:
-    checksum = 1
-    for piece in rope(content):
-        checksum = zlib.adler32(piece, checksum)
-    return b"\x78\x9c" + deflate(content) + checksum.to_bytes(4)
-
-
 def _file(format: str, contents: Mapping[str, Content]) -> bytes:
-    return bytes(holding(format, {name: _zlib(content) for name, content in contents.items()}))
+    return bytes(holding(format, {name: zlib_stream(content) for name, content in contents.items()}))
 
 
 def _boundary(format: str, contents: Mapping[str, Content], over: int, **limits: int) -> Trial:
@@ -101,7 +94,12 @@ def _bomb(site: Site, format: str, name: str) -> Trial:
     stated = {limit: size for limit, size in site.in_force(asked).items() if limit in _SIZES}
     lowest = min(stated, key=stated.__getitem__, default=None)
     size = _BOMB_BYTES + (site.limit(lowest, MIB) if lowest else 0)
-    contents = {name: filler(size, b"\n")} | ({"0": b"A small file.\n"} if name == "help" else {})
+    bomb, small = filler(size, b"\n"), b"A small file.\n"
+    layouts: dict[str, dict[str, Content]] = {
+        "help": {"help": bomb, "0": small},
+        "1": {"0": small, "1": bomb},
+    }
+    contents = layouts.get(name, {name: bomb})
     expect = REFUSED if lowest else finds(format, contents, refusals=ANY_REFUSAL)
     return Trial(_file(format, contents), expect, limits=asked, bomb=Bomb(stopped_by=_SIZES))
 
@@ -110,6 +108,12 @@ def _bomb(site: Site, format: str, name: str) -> Trial:
 def block_bomb(site: Site, format: str) -> Trial:
     """A megabyte inflates to a gigabyte. It must be stopped on the way, not measured afterwards."""
     return _bomb(site, format, "0")
+
+
+@in_both("bomb.later-block", "GM-7", twin="block.several")
+def later_block_bomb(site: Site, format: str) -> Trial:
+    """The first block is read apart, for its byte in clear, and a cap on it may not reach the others."""
+    return _bomb(site, format, "1")
 
 
 @case("gex.bomb.help", "GM-7", ops=UNPACKERS, twin="gex.block.help")

@@ -274,7 +274,7 @@ class ExpandsAProtectedLevelWhole(Reader):
         return [b"".join(super().expanded(body))] if self.input.is_dir() else super().expanded(body)
 
 
-@breaks("SAFE-4")
+@breaks("SAFE-2")
 class NestsCompressionWithoutEnd(Extractor):
     check_depth = skipped
 

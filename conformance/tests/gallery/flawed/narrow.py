@@ -1,5 +1,7 @@
 """Faults that show only for one spelling of an entry, one length, or the second of two requests."""
 
+import os
+
 from ..sound.gamemaker import Installer, Reading
 from ..sound.reader import Extractor, Reader
 from . import breaks
@@ -74,3 +76,31 @@ class CachesTablesByRemainder(Reading):
 class InstallsBlocksInTextOrder(Installer):
     def dat_payloads(self):
         return [self.payloads[name] for name in sorted(self.payloads) if name != "help"]
+
+
+@breaks("SAFE-3")
+class SkipsNamesThatAreTooLong(Extractor):
+    def add_file(self, entry, name):
+        if len(name.encode()) <= 255 or "/" in name:
+            super().add_file(entry, name)
+
+
+@breaks("SAFE-3")
+class StagesEachFileAsTmp(Extractor):
+    def write(self, entry, path, chunks):
+        super().write(entry, f"{path}.tmp", chunks)
+        os.replace(f"{path}.tmp", path)
+
+
+@breaks("HARD-6")
+class KeepsWorldWritableFolders(Extractor):
+    def add_folder(self, entry, name):
+        super().add_folder(entry, name)
+        os.chmod(self.path(name), entry.mode & 0o777 | 0o700)
+
+
+@breaks("SAFE-2")
+class ReservesAPacketsStatedLength(Extractor):
+    def part(self, stream, size):
+        self.buffer = b"\1" * min(size, 2**29)
+        return super().part(stream, size)
