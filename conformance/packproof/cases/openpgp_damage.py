@@ -403,3 +403,9 @@ def one_byte_parts(site: Site) -> Trial:
 def archive_in_another_packet(site: Site) -> Trial:
     """The message decrypts soundly to a user id, which a cast to literal data throws on."""
     return _send(site, LOCK.message(pgp.packet(13, inner(site))), refused())
+
+
+@case("openpgp.field.argon2-zero-passes", "SAFE-2")
+def argon2_zero_passes(site: Site) -> Trial:
+    """Argon2 libraries throw an argument error, and not a cipher's, for no passes."""
+    return _key_packet(site, b"\4\x09" + bytes(pgp.Argon2(passes=0)))
