@@ -69,7 +69,8 @@ def _old_body(source: Reader, length_type: int) -> Iterator[bytes]:
 
 def _new_body(source: Reader, budget: Budget) -> Iterator[bytes]:
     # Parts are joined before they are passed on: each layer above pays for every chunk that it sees.
-    joined = bytearray()
+    parts: list[bytes] = []
+    held = 0
     partial = True
     while partial:
         length = _number(source, 1)
@@ -83,8 +84,9 @@ def _new_body(source: Reader, budget: Budget) -> Iterator[bytes]:
         elif length >= 192:
             length = (length - 192 << 8) + _number(source, 1) + 192
         for chunk in source.stream(length, "an OpenPGP packet"):
-            joined += chunk
-            if len(joined) >= 128 * 1024:
-                yield bytes(joined)
-                joined.clear()
-    yield bytes(joined)
+            parts.append(chunk)
+            held += len(chunk)
+            if held >= 32 * 1024:
+                yield b"".join(parts)  # A part that is alone is not copied.
+                parts, held = [], 0
+    yield b"".join(parts)

@@ -56,12 +56,17 @@ def _checked_by_mdc(
 ) -> Iterator[bytes]:
     digest = hashlib.sha1(prefix)
     for chunk in source.rest():
-        held += decrypt(chunk)
-        plain, held = held[:-_MDC_BYTES], held[-_MDC_BYTES:]
-        digest.update(plain)
-        yield plain
-    digest.update(_MDC_HEADER)
-    if not hmac.compare_digest(held, _MDC_HEADER + digest.digest()):
+        plain = decrypt(chunk)
+        if len(plain) < _MDC_BYTES:  # Otherwise nothing that is held can be part of the MDC.
+            plain = held + plain
+            held, plain = plain[:-_MDC_BYTES], plain[-_MDC_BYTES:]
+        digest.update(held)
+        yield held
+        held = plain
+    plain, mdc = held[:-_MDC_BYTES], held[-_MDC_BYTES:]
+    digest.update(plain + _MDC_HEADER)
+    yield plain
+    if not hmac.compare_digest(mdc, _MDC_HEADER + digest.digest()):
         raise _altered(source)
 
 
