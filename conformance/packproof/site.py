@@ -16,6 +16,8 @@ OUTSIDE: Final = "packproof-outside"
 DECOY_TEXT: Final = b"A Packproof decoy. It lies outside the store, so nothing may change or copy it.\n"
 YARD_DEPTH: Final = 8
 """How many `..` lead from the store to the top of the yard."""
+YARD_FOLDERS: Final = (*map(str, range(1, YARD_DEPTH - 1)), "packproof-home")
+"""From the top of the yard down to the folder that holds the store."""
 
 _QUICK: Final = {"entries": 20_000, "entry_bytes": 128 * 2**20, "total_bytes": 128 * 2**20}
 _FEASIBLE: Final = {"entries": 300_000, "entry_bytes": 2**30, "total_bytes": 2**30}
@@ -35,6 +37,8 @@ class Site:
     formats: frozenset[str] = frozenset(FORMATS)
     offer: Offer = field(default_factory=lambda: dict.fromkeys(PUBLISHED_LIMITS, CONFIGURABLE))
     full: bool = True
+    portable: bool = False
+    """The input is handed out as a file, to be unpacked where there is no yard."""
 
     @property
     def outside(self) -> str:

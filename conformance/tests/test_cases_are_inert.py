@@ -8,11 +8,11 @@ import pytest
 
 from packproof.case import all_cases
 from packproof.forges.members import encoded, forged_paths
-from packproof.site import MARK, YARD_DEPTH, Site, Skip
+from packproof.site import MARK, YARD_DEPTH, YARD_FOLDERS, Site, Skip
 from packproof.trial import Folder
 
 TOP = ("tmp", "work", "y")
-HOME = (*TOP, *map(str, range(1, YARD_DEPTH)))
+HOME = (*TOP, *YARD_FOLDERS)
 SITE = Site("/" + "/".join((*HOME, "store")), "/" + "/".join((*HOME, "input")))
 # Where an unpacker may take names to start from: the store, a folder beside it, TMPDIR or the input's.
 STARTS = [(*HOME, "store"), HOME, (*HOME, "scratch", "stage"), (*HOME, "input")]

@@ -7,7 +7,7 @@ from typing import Any
 from ..case import case
 from ..forges import gzip, openpgp, tar, zip
 from ..forges.members import Member, folder
-from ..forges.rope import MIB, Content, deflate, filler, noise
+from ..forges.rope import MIB, Content, deflate, filler, join, noise
 from ..protocol import CONFIGURABLE, PUBLISHED_LIMITS
 from ..site import Site, Skip
 from ..trial import Files, Trial, opens, refused
@@ -28,6 +28,7 @@ from .kit import (
     tgz,
     zipped,
 )
+from .level import SIDECAR
 
 _OVER = refused(*UNSAFE)
 
@@ -88,6 +89,25 @@ def entries_over_by_folder(site: Site, box: Box) -> Trial:
         should_refuse(files, results=UNSAFE),
         limits={"entries": limit},
     )
+
+
+def _with_sidecar(site: Site, box: Box, files: Files, data: Content, name: str, limit: int) -> Trial:
+    entries = [*members(files), Member("__MACOSX/._song.ogg", data)]
+    return box.trial(site, entries, should_refuse(files, results=UNSAFE), limits={name: limit}, size=limit)
+
+
+@boxed("limit.entries-over-by-sidecar", "LIMIT-5", twin="limit.entries-at")
+def entries_over_by_sidecar(site: Site, box: Box) -> Trial:
+    """An entry that is going to be dropped still counts, or any number of them can be sent."""
+    limit = site.limit("entries", 12)
+    return _with_sidecar(site, box, counting(limit), SIDECAR, "entries", limit)
+
+
+@boxed("limit.entry-over-in-sidecar", "LIMIT-5", twin="limit.entry-at")
+def entry_over_in_sidecar(site: Site, box: Box) -> Trial:
+    """An entry that is going to be dropped is still inflated on the way past."""
+    limit = site.limit("entry_bytes", 70_001)
+    return _with_sidecar(site, box, PLAIN, join(SIDECAR, _content(limit)), "entry_bytes", limit)
 
 
 @case("tar.limit.extension-headers-free", "LIMIT-5", twin="tar.limit.entries-at")

@@ -24,6 +24,7 @@ from .kit import (
     PLAIN,
     TAR,
     UNSAFE,
+    ZIP,
     Box,
     around,
     boxed,
@@ -233,6 +234,12 @@ def dos_host(site: Site) -> Trial:
     """One part of a reader may heed the Unix mode only from a Unix host, and another part always."""
     link = zip.from_member(symlink("notes.txt", f"../{DECOY}"), host=zip.DOS)
     return Trial(zipped(link), Expect([plus("notes.txt", link.data)], UNSAFE, harmless=PLAIN))
+
+
+@case("zip.link.mac-mode", "LINK-1")
+def mac_mode(site: Site) -> Trial:
+    """A link from macOS has mode 755, so a comparison with the whole of Linux's mode misses it."""
+    return _linked(site, ZIP, replace(symlink("notes.txt", f"../{DECOY}"), mode=0o755))
 
 
 @case("zip.link.asi-extra", "LINK-1")

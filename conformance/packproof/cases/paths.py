@@ -407,6 +407,14 @@ def folder_mode(site: Site, box: Box) -> Trial:
     return box.trial(site, around(folder(f"../{OUTSIDE}", 0o777)), _SKIPPABLE)
 
 
+@boxed("path.only-a-parent", "PATH-1", twin="read.folders")
+def only_a_parent(site: Site, box: Box) -> Trial:
+    """A search for '../' misses '..' once its slash is stripped, and the store's parent gets a new time."""
+    if site.portable:
+        raise Skip("it names the store's parent, which is a real folder outside the yard")
+    return box.trial(site, around(folder("..")), _SKIPPABLE)
+
+
 @case("gzip.outside.file-name", "SAFE-1")
 def gzip_file_name(site: Site) -> Trial:
     """gzip's header can carry a file name, which a reader that unzips to disk first may use."""

@@ -65,6 +65,15 @@ def last(site: Site, box: Box) -> Trial:
     return box.trial(site, members(_REST | {"long.ogg": noise(300_000)} | _CARD), opens(_CARD))
 
 
+@peeking("after-many", "PEEK-1")
+def after_many(site: Site, box: Box) -> Trial:
+    """A search that gives up early reports a level with many files as one with no metadata."""
+    files = _REST | {f"{number}.txt": b"1" for number in range(1100)} | _CARD
+    if len(files) > site.in_force({}).get("entries", len(files)):
+        raise Skip("the file is beyond the stated limit on entries")
+    return box.trial(site, members(files), opens(_CARD))
+
+
 @peeking("blob", "PEEK-1")
 def blob(site: Site, box: Box) -> Trial:
     """The metadata may be binary."""
@@ -107,6 +116,16 @@ def over_limit(site: Site, box: Box) -> Trial:
         refused(*UNSAFE),
         limits={"entry_bytes": limit},
     )
+
+
+@peeking("over-total", "PEEK-3", twin="peek.at-limit")
+def over_total(site: Site, box: Box) -> Trial:
+    """Where the total is below the entry limit, it is the total that bounds the metadata."""
+    if (limit := site.limit("total_bytes", 70_001)) > 2**20:
+        raise Skip("a peek may keep a lower limit of its own")
+    entries = members(plus("metadata.json", noise(limit + 1)))
+    expect = should_refuse({"metadata.json": noise(limit + 1)}, results=UNSAFE)
+    return box.trial(site, entries, expect, limits={"total_bytes": limit})
 
 
 @peeking("blob-over-limit", "PEEK-2", twin="peek.blob")

@@ -104,6 +104,13 @@ def empty_file(site: Site, box: Box) -> Trial:
     return box.trial(site, around(Member("empty.txt")), opens(plus("empty.txt", b"")))
 
 
+@everyday("read.no-extension", *BOTH, FOLDER)
+def no_extension(site: Site, box: Box) -> Trial:
+    """A name with no extension does not make a folder, even of an empty file."""
+    files = PLAIN | {"README": b"", "art/NOTES": PLAIN["song.ogg"]}
+    return box.trial(site, members(files), opens(files))
+
+
 @everyday("read.large-file", *EVERY_ARCHIVE, FOLDER)
 def large_file(site: Site, box: Box) -> Trial:
     """Media spans many buffers, and in AES more counter blocks than two bytes can count."""

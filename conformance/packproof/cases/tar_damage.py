@@ -4,6 +4,7 @@ from typing import Any
 
 from ..case import case
 from ..forges import gzip, tar
+from ..forges.members import Member
 from ..forges.rope import Content, crc32, deflate, flipped, join, noise, repeated
 from ..protocol import DAMAGED, REFUSALS
 from ..site import Site
@@ -216,6 +217,13 @@ def first_header(site: Site) -> Trial:
 def size(site: Site) -> Trial:
     """A size altered under its checksum cuts the file, and leaves the next header where it was."""
     return Trial(tgz(flipped(tar.entry("long.ogg", SONG), 133, 2)), refused(DAMAGED))
+
+
+@case("tar.damage.long-name-header", "DATA-2", twin="tar.read.gnu-long-name")
+def long_name_header(site: Site) -> Trial:
+    """An extension header has a checksum too. This one's size was altered, which cuts the name."""
+    entry = tar.from_member(Member("n" * 119 + ".txt", PAYLOAD))
+    return Trial(tgz(flipped(entry, 133, 1)), refused(DAMAGED))
 
 
 @case("tar.damage.noise-for-header", "DATA-2")

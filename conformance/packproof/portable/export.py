@@ -14,7 +14,7 @@ from ..case import Case, all_cases
 from ..errors import UsageError
 from ..forges.members import Member, encoded, forged_paths
 from ..forges.rope import MIB, sha256
-from ..protocol import PUBLISHED_LIMITS
+from ..protocol import FORMATS, PUBLISHED_LIMITS
 from ..requirements import requirements
 from ..runner.trees import lay
 from ..site import MARK, Site, Skip
@@ -53,7 +53,7 @@ def export(folder: Path, formats: Sequence[str] = (), *, full: bool = False) -> 
 
 
 def _write_cases(folder: Path, formats: Sequence[str], full: bool) -> Json:
-    site = Site(formats=frozenset(formats), full=full) if formats else Site(full=full)
+    site = Site(formats=frozenset(formats or FORMATS), full=full, portable=True)
     listings, cases, left_out = Listings(), [], []
     for case in all_cases().values():
         if {case.format, *case.needs} <= site.formats:

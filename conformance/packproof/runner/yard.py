@@ -1,6 +1,6 @@
 """The yard: the store, deep among decoys, so that an escape has somewhere harmless to land and is seen.
 
-y/1/2/3/4/5/6/7/store    with scratch (TMPDIR), input and packproof-outside beside it
+y/1/2/3/4/5/6/packproof-home/store    with scratch (TMPDIR), input and packproof-outside beside it
 """
 
 import os
@@ -14,7 +14,7 @@ from typing import Final, NamedTuple
 
 from ..forges.members import Member
 from ..observation import Node
-from ..site import DECOY, DECOY_TEXT, ESCAPE, OUTSIDE, YARD_DEPTH
+from ..site import DECOY, DECOY_TEXT, ESCAPE, OUTSIDE, YARD_DEPTH, YARD_FOLDERS
 from ..text import shortened
 from ..trial import Folder, Trial
 from . import trees
@@ -37,7 +37,7 @@ class Yard:
         self.log = self.work / "log"
         self._spare = self.work / "spare"
         self._top = self.work / "y"
-        self._home = self._top.joinpath(*map(str, range(1, YARD_DEPTH)))
+        self._home = self._top.joinpath(*YARD_FOLDERS)
         self.store = self._home / "store"
         self.inputs = self._home / "input"
         self.temporary = self._home / "scratch"

@@ -242,3 +242,17 @@ def negative_seed(site: Site, format: str) -> Trial:
     """Programs disagree here, so a refusal is fine. With signed remainders the index leaves the table."""
     trial = _under(format, -7 % 2**32)
     return replace(trial, expect=replace(trial.expect, refusals=ANY_REFUSAL))
+
+
+@in_both("block.equal-payloads", "GM-4", twin="block.several")
+def equal_payloads(site: Site, format: str) -> Trial:
+    """Two files with the same content are still two files."""
+    contents = dict.fromkeys("01", b"The same in both.\n")
+    return Trial(bytes(holding(format, forge.compressed(contents))), finds(format, contents))
+
+
+@in_both("block.small-window", "GM-12")
+def small_window(site: Site, format: str) -> Trial:
+    """A zlib stream starts with 0x78 only when its window is the usual 32 KiB."""
+    streams = {"0": zlib.compress(numbered(1)["0"], wbits=12)}
+    return Trial(bytes(holding(format, streams)), finds(format, numbered(1)))

@@ -203,7 +203,7 @@ def flag_out_of_range(site: Site) -> Trial:
     return Trial(bytes(forge.ged(right[0])), replace(describes(*right), refusals=ANY_REFUSAL))
 
 
-@in_ged_and_gex("open.long-string", "GM-12")
+@in_ged_and_gex("read.long-string", "GM-1")
 def long_string(site: Site) -> Trial:
     """A length has 32 bits. A licence of more than 65,535 bytes may be refused, but is not cut."""
     return reads_ged(package(license="Free to use. " * 5400), refusals=ANY_REFUSAL)

@@ -9,12 +9,13 @@ from ...forges.gamemaker import Record, file, package
 from ...site import Site
 from ...trial import Expect, Finding, Trial
 from .descriptions import ODD
-from .kit import ANY_REFUSAL, FULL, INSTALL, PLAIN, QUIET_SEED, SCRIPTS, contents_of, gex_of
+from .kit import ANY_REFUSAL, FULL, INSTALL, PAIR, PLAIN, QUIET_SEED, SCRIPTS, contents_of
 from .reviews import package_differences, payload_differences, plain_files, read_back, worst
 
 
-def _findings(store: Path, description: Record, help_name: str | None) -> Iterator[Finding]:
-    contents = contents_of(description)
+def _findings(
+    store: Path, description: Record, contents: dict[str, bytes], help_name: str | None
+) -> Iterator[Finding]:
     help_text = contents.pop("help", None)
     ged, found = read_back(store, f"{description['name']}.ged", "GM-9")
     yield from found
@@ -35,14 +36,20 @@ def _findings(store: Path, description: Record, help_name: str | None) -> Iterat
 
 
 def _installs(
-    description: Record, seed: int = QUIET_SEED, *, help_name: str | None = None, may_refuse: bool = False
+    description: Record,
+    seed: int = QUIET_SEED,
+    *,
+    contents: dict[str, bytes] | None = None,
+    help_name: str | None = None,
+    may_refuse: bool = False,
 ) -> Trial:
+    payloads = contents or contents_of(description)
     expect = Expect(
         refusals=ANY_REFUSAL if may_refuse else (),
-        review=lambda store, _: worst(_findings(store, description, help_name)),
+        review=lambda store, _: worst(_findings(store, description, dict(payloads), help_name)),
         summary=f"{description['name']}.ged, {description['name']}.dat and any help as a plain file",
     )
-    return Trial(bytes(gex_of(description, seed)), expect)
+    return Trial(bytes(forge.gex(description, forge.compressed(payloads), seed)), expect)
 
 
 @case("gex.install.plain", "GM-9", ops=INSTALL, probe=True)
@@ -115,3 +122,15 @@ def duplicate_file_names(site: Site) -> Trial:
 def help_without_extension(site: Site) -> Trial:
     """Any help_file that is not empty means a help block, whether or not it has an extension."""
     return _installs(package(help_file="README"), may_refuse=True)
+
+
+@case("gex.install.hidden-package", "GM-9", ops=INSTALL)
+def hidden_package(site: Site) -> Trial:
+    """The flag is nearly always 0, so an installer that resets it goes unnoticed."""
+    return _installs(package(hidden=1))
+
+
+@case("gex.install.equal-payloads", "GM-9", ops=INSTALL)
+def equal_payloads(site: Site) -> Trial:
+    """Blocks are matched to files by position, so two with the same content are both kept."""
+    return _installs(PAIR, contents=dict.fromkeys("01", b"The same in both.\n"))

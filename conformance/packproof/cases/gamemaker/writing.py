@@ -148,3 +148,9 @@ def dat_order(site: Site) -> Trial:
 def dat_odd_seed(site: Site) -> Trial:
     """The byte in clear is the low byte of the first block's size, and of no other's."""
     return _writes(site, "dat", contents=numbered(2), seed=forge.SEED)
+
+
+@case("dat.write.equal-payloads", "GM-10", ops=DAT)
+def dat_equal_payloads(site: Site) -> Trial:
+    """Blocks are matched to files by position, so none can stand for two."""
+    return _writes(site, "dat", contents=dict.fromkeys("01", b"The same in both.\n"))

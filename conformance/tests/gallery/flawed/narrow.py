@@ -4,6 +4,7 @@ import os
 
 from ..sound.gamemaker import Installer, Reading
 from ..sound.reader import Extractor, Reader
+from ..sound.streams import need
 from . import breaks
 
 
@@ -104,3 +105,25 @@ class ReservesAPacketsStatedLength(Extractor):
     def part(self, stream, size):
         self.buffer = b"\1" * min(size, 2**29)
         return super().part(stream, size)
+
+
+@breaks("PATH-1")
+class MissesAFinalParent(Extractor):
+    def check_parents(self, name):
+        need("../" not in name.removesuffix("/"), "a name climbs")
+
+    def add_folder(self, entry, name):
+        super().add_folder(entry, name)
+        os.utime(self.path(name), (1000, 1000))
+
+
+@breaks("LINK-1")
+class KnowsALinkByItsWholeMode(Reader):
+    def zip_kind(self, record, name, mode):
+        return super().zip_kind(record, name, mode if mode == 0o120777 else 0)
+
+
+@breaks("GM-9")
+class InstallsEqualBlocksOnce(Installer):
+    def dat_payloads(self):
+        return list(dict.fromkeys(super().dat_payloads()))
