@@ -68,7 +68,7 @@ def test_the_games_choices_break_a_must_only_where_they_lose_a_file():
             "document.long-fractions",
             "document.unknown-keys",
         ),
-        *("limit.entries", "limit.entry-bytes", "repeatable.tar-gz", "repeatable.zip"),
+        *("limit.entries", "limit.entry-bytes", "limit.total-bytes", "repeatable.tar-gz", "repeatable.zip"),
         *("portable.case", "portable.file-and-folder", "portable.like-a-document"),
         *("portable.missing-name", "portable.windows"),
         *("roots.absolute", "roots.dot-dot", "roots.link", "roots.linked-folder", "roots.none"),

@@ -82,7 +82,7 @@ async function nextEntry(source) {
     const sum = block.reduce((sum, byte, at) => sum + (at >= 148 && at < 156 ? 32 : byte), 0);
     if (sum !== octal(block.subarray(148, 156))) throw new Refusal("Damaged", "a header fails its checksum");
     const type = String.fromCharCode(block[156] || 48);
-    const size = octal(block.subarray(124, 136));
+    const size = sizeIn(block.subarray(124, 136));
     if (!"Lxg".includes(type)) return { type, size: stated.size ?? size, name: stated.name ?? nameIn(block) };
     if (size > LARGEST_EXTENSION) throw new Refusal("Unsupported", "an extension header is too large");
     const body = (await source.read(size + paddingAfter(size))).subarray(0, size);
@@ -127,6 +127,11 @@ function safeName(raw) {
 
 function text(field) {
   return utf8.decode(field.includes(0) ? field.subarray(0, field.indexOf(0)) : field);
+}
+
+function sizeIn(field) {
+  // GNU tar marks a size in base 256 with a first byte of 0x80.
+  return field[0] === 0x80 ? field.subarray(1).reduce((size, byte) => size * 256 + byte, 0) : octal(field);
 }
 
 function octal(field) {

@@ -50,7 +50,7 @@ def link_replaces_through(site: Site, box: Box) -> Trial:
 @case("tar.link.hard-replaces-through", "LINK-1")
 def hard_replaces_through(site: Site) -> Trial:
     """A hard link's target is checked and is harmless. Its own name leads out."""
-    return _linked(site, TAR, _DOOR, hardlink(f"door/{DECOY}", "level.json"))
+    return _linked(site, TAR, _DOOR, Member(ESCAPE, PAYLOAD), hardlink(f"door/{DECOY}", ESCAPE))
 
 
 @case("tar.link.hard-follows-symlink", "LINK-1")

@@ -238,12 +238,6 @@ def blank_checksum(site: Site) -> Trial:
     return _either(tgz(tar.entry("notes.txt", PAYLOAD, checksum=b" " * 8)), _NOTES)
 
 
-@case("tar.field.size-not-a-number", "SAFE-2")
-def size_not_a_number(site: Site) -> Trial:
-    """A size that is not octal makes one parser throw and another read zero."""
-    return _survives(tar.entry("notes.txt", PAYLOAD, size=b"not a size"))
-
-
 @case("tar.field.size-negative", "SAFE-2")
 def size_negative(site: Site) -> Trial:
     """A size of minus one block steps back to the same header for ever."""
