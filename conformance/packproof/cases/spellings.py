@@ -207,9 +207,9 @@ _tar(
 )
 _tar(
     "base256",
-    "sizes in base 256",
+    "sizes in base 256 in a ustar header",
     "READ-6",
-    lambda name, data: tar.entry(name, data, size=tar.base256(len(data)), magic=tar.GNU),
+    lambda name, data: tar.entry(name, data, size=tar.base256(len(data))),
 )
 
 _openpgp("partial", "partial lengths", "READ-4", frame=pgp.partial_packet)
