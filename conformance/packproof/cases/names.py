@@ -175,7 +175,8 @@ def stale_unicode_extra(site: Site) -> Trial:
 def empty_unicode_extra(site: Site) -> Trial:
     """To Info-ZIP a Unicode Path extra with no name says that the header's own is UTF-8."""
     entry = zip.Entry("notes.txt", PAYLOAD, extra=zip.unicode_path("notes.txt", ""))
-    return Trial(zipped(entry), opens(plus("notes.txt"), or_refused=UNSAFE))
+    # Others find an empty name there, and HARD-7 lets an extractor drop such an entry.
+    return Trial(zipped(entry), Expect([plus("notes.txt")], UNSAFE, tolerated=[PLAIN]))
 
 
 def _malformed(site: Site, box: Box, name: Name) -> Trial:
