@@ -36,8 +36,10 @@ def harness(folder, *words, program=("-m", "packproof_fuzz.harness"), **variable
 def test_a_harness_runs_and_finds_nothing(tmp_path, target):
     starts, dictionary = seeds.write(target, tmp_path)
     (corpus := tmp_path / "corpus").mkdir()
-    runs = {"sniff": 30_000, "documents": 5000}.get(target, 1200)
-    done = harness(tmp_path, target, f"-runs={runs}", "-timeout=600", f"-dict={dictionary}", corpus, starts)
+    # libFuzzer counts each seed as a run.
+    runs = len(list(starts.iterdir())) + {"sniff": 30_000, "documents": 5000}.get(target, 2000)
+    flags = f"-runs={runs}", "-seed=1", "-timeout=600", f"-dict={dictionary}"
+    done = harness(tmp_path, target, *flags, corpus, starts)
     assert done.returncode == 0, done.stderr[-3000:]
     assert f"Done {runs} runs" in done.stderr
     first, last = (
