@@ -41,7 +41,8 @@ def test_a_harness_runs_and_finds_nothing(tmp_path, target):
     flags = f"-runs={runs}", "-seed=1", "-timeout=600", f"-dict={dictionary}"
     done = harness(tmp_path, target, *flags, corpus, starts)
     assert done.returncode == 0, done.stderr[-3000:]
-    assert f"Done {runs} runs" in done.stderr
+    # It can overshoot, as when it reloads its corpus.
+    assert int(re.search(r"Done (\d+) runs", done.stderr)[1]) >= runs
     first, last = (
         int(re.search(rf"{mark} +cov: \d+ ft: (\d+)", done.stderr)[1]) for mark in ("INITED", "DONE")
     )
