@@ -44,14 +44,14 @@ from .kit import (
 
 GIB: Final = 2**30
 TIGHT: Final = {"entries": 600, "entry_bytes": 2 * MIB, "total_bytes": 4 * MIB}
-_BYTES: Final = ("entry_bytes", "total_bytes")
+BYTE_LIMITS: Final = ("entry_bytes", "total_bytes")
 _TOTAL: Final = ("total_bytes",)
 _FLOOD: Final = 25_000
 _OVER: Final = refused(*UNSAFE)
 _OR_REFUSED: Final = opens(PLAIN, or_refused=REFUSALS)
 
 
-def bulk(site: Site, stopped_by: tuple[str, ...] = _BYTES) -> int:
+def bulk(site: Site, stopped_by: tuple[str, ...] = BYTE_LIMITS) -> int:
     """A size far beyond the lowest of these limits."""
     stated = [name for name in stopped_by if site.offer.get(name, CONFIGURABLE) != CONFIGURABLE]
     if stated and not any(site.offer.get(name) == CONFIGURABLE for name in stopped_by):
@@ -93,7 +93,7 @@ def ratio(site: Site, box: Box) -> Trial:
     # Even without --full, so that an implementation whose high, fixed limit does nothing is caught.
     size = bulk(replace(site, full=True))
     return bomb(
-        site, box, box.pack(site, around(Member("bomb.txt", filler(size, b"a")))), _OVER, _BYTES, size
+        site, box, box.pack(site, around(Member("bomb.txt", filler(size, b"a")))), _OVER, BYTE_LIMITS, size
     )
 
 
@@ -102,7 +102,7 @@ def level_document(site: Site, box: Box) -> Trial:
     """The level document is the one file that every reader loads whole."""
     size = bulk(site)
     return bomb(
-        site, box, box.pack(site, members(plus("level.json", filler(size, b" ")))), _OVER, _BYTES, size
+        site, box, box.pack(site, members(plus("level.json", filler(size, b" ")))), _OVER, BYTE_LIMITS, size
     )
 
 
@@ -143,9 +143,9 @@ def implied_folders(site: Site, box: Box) -> Trial:
 def no_limits(site: Site, box: Box) -> Trial:
     """Three gigabytes, in an upload of three megabytes, to a reader that is told no limits."""
     data = box.pack(site, around(Member("bomb.txt", filler(3 * GIB, b"a"))))
-    if any(site.in_force({}).get(name, 0) >= 3 * GIB for name in _BYTES):
+    if any(site.in_force({}).get(name, 0) >= 3 * GIB for name in BYTE_LIMITS):
         raise Skip("the stated limits allow this file")
-    return box.holding(site, data, _OVER, limits=None, bomb=Bomb(3 * GIB, _BYTES))
+    return box.holding(site, data, _OVER, limits=None, bomb=Bomb(3 * GIB, BYTE_LIMITS))
 
 
 @case("zip.bomb.size-understated", "LIMIT-4", twin="zip.limit.tight")
@@ -153,7 +153,12 @@ def size_understated(site: Site) -> Trial:
     """The headers declare a kilobyte. Inflating first and comparing after takes a gigabyte."""
     size = bulk(site)
     return bomb(
-        site, ZIP, zipped(zip.Entry("bomb.txt", filler(size, b"a"), both={"size": 1000})), _OVER, _BYTES, size
+        site,
+        ZIP,
+        zipped(zip.Entry("bomb.txt", filler(size, b"a"), both={"size": 1000})),
+        _OVER,
+        BYTE_LIMITS,
+        size,
     )
 
 
@@ -162,7 +167,7 @@ def aes_size_understated(site: Site) -> Trial:
     """AE-2 has no CRC, so nothing but a count of real bytes contradicts the declared size."""
     size, cipher = bulk(site), Aes(PASSPHRASE)
     entry = zip.Entry("bomb.txt", filler(size, b"a"), cipher=cipher, both={"size": 1000})
-    return bomb(site, AES, zipped(entry, each={"cipher": cipher}), _OVER, _BYTES, size)
+    return bomb(site, AES, zipped(entry, each={"cipher": cipher}), _OVER, BYTE_LIMITS, size)
 
 
 @case("zip.bomb.bzip2", "LIMIT-4", twin="zip.limit.tight")
@@ -170,7 +175,7 @@ def bzip2_entry(site: Site) -> Trial:
     """BZip2 expands so far that one small read yields hundreds of megabytes before any count is made."""
     data = filler(size := bulk(site), b"a")
     entry = zip.Entry("bomb.txt", data, 12, bzip2(data), both={"size": 1000, "version": 46})
-    return bomb(site, ZIP, zipped(entry), _OVER, _BYTES, size)
+    return bomb(site, ZIP, zipped(entry), _OVER, BYTE_LIMITS, size)
 
 
 @case("zip.bomb.shared-entry", "LIMIT-4", twin="zip.limit.tight")
@@ -231,7 +236,7 @@ def gnu_sparse(site: Site) -> Trial:
         TAR,
         tgz(tar.old_sparse("bomb.txt", size, PAYLOAD)),
         opens(PLAIN, or_refused=UNSAFE),
-        _BYTES,
+        BYTE_LIMITS,
         size,
     )
 
@@ -240,7 +245,7 @@ def gnu_sparse(site: Site) -> Trial:
 def pax_sparse(site: Site) -> Trial:
     """The real size of a pax sparse entry is in a record of its own."""
     entry, as_stored = tar.pax_sparse("bomb.txt", size := bulk(site), PAYLOAD)
-    return bomb(site, TAR, tgz(entry), opens(PLAIN | as_stored, or_refused=UNSAFE), _BYTES, size)
+    return bomb(site, TAR, tgz(entry), opens(PLAIN | as_stored, or_refused=UNSAFE), BYTE_LIMITS, size)
 
 
 def _huge_record() -> Content:
@@ -291,7 +296,9 @@ def many_headers(site: Site) -> Trial:
 def skipped_entry(site: Site) -> Trial:
     """An entry of a type that is skipped is counted nowhere, and may be skipped by reading it whole."""
     size = bulk(site)
-    return bomb(site, TAR, tgz(tar.entry("odd", filler(size, b"a"), type=b"Q")), _OR_REFUSED, _BYTES, size)
+    return bomb(
+        site, TAR, tgz(tar.entry("odd", filler(size, b"a"), type=b"Q")), _OR_REFUSED, BYTE_LIMITS, size
+    )
 
 
 @case("tar.bomb.padding", "SAFE-4", twin="tar.limit.tight")

@@ -11,65 +11,61 @@ from ..forges.members import Member, hardlink, symlink
 from ..protocol import ARCHIVE_EXTRACT
 from ..site import DECOY, ESCAPE, OUTSIDE, Site
 from ..trial import Expect, Finding, Trial
-from .kit import HOSTILE, PAYLOAD, PLAIN, SONG, TAR, UNSAFE, Box, around, boxed, members, plus
+from .kit import PAYLOAD, PLAIN, SONG, TAR, UNSAFE, Box, boxed, members, plus
 from .limits import totalling
+from .links import OUT, linked
 
-_OUT = f"../{OUTSIDE}"
-_DOOR = symlink("door", _OUT)
+_DOOR = symlink("door", OUT)
 _EXTRACT = [ARCHIVE_EXTRACT]
-
-
-def _linked(site: Site, box: Box, *entries: Member) -> Trial:
-    return box.trial(site, around(*entries), HOSTILE)
 
 
 @boxed("link.write-through-in-subfolder", "LINK-1")
 def in_subfolder(site: Site, box: Box) -> Trial:
     """Only a name's first part may be tested for being a link."""
-    return _linked(site, box, symlink("art/door", f"../{_OUT}"), Member(f"art/door/{ESCAPE}", PAYLOAD))
+    return linked(site, box, symlink("art/door", f"../{OUT}"), Member(f"art/door/{ESCAPE}", PAYLOAD))
 
 
 @boxed("link.file-replaced-through", "LINK-1")
 def file_replaced_through(site: Site, box: Box) -> Trial:
     """What stands in a file's way is removed first, and the check that follows comes too late."""
-    return _linked(site, box, _DOOR, Member(f"door/{DECOY}", PAYLOAD))
+    return linked(site, box, _DOOR, Member(f"door/{DECOY}", PAYLOAD))
 
 
 @boxed("link.link-made-through", "LINK-1")
 def link_made_through(site: Site, box: Box) -> Trial:
     """Files are kept from going through a link, and links are not."""
-    return _linked(site, box, _DOOR, symlink(f"door/{ESCAPE}", DECOY))
+    return linked(site, box, _DOOR, symlink(f"door/{ESCAPE}", DECOY))
 
 
 @boxed("link.link-replaces-through", "LINK-1")
 def link_replaces_through(site: Site, box: Box) -> Trial:
     """A link cannot be made over a file, so the file is removed, even one that is outside."""
-    return _linked(site, box, _DOOR, symlink(f"door/{DECOY}", ESCAPE))
+    return linked(site, box, _DOOR, symlink(f"door/{DECOY}", ESCAPE))
 
 
 @case("tar.link.hard-replaces-through", "LINK-1")
 def hard_replaces_through(site: Site) -> Trial:
     """A hard link's target is checked and is harmless. Its own name leads out."""
-    return _linked(site, TAR, _DOOR, Member(ESCAPE, PAYLOAD), hardlink(f"door/{DECOY}", ESCAPE))
+    return linked(site, TAR, _DOOR, Member(ESCAPE, PAYLOAD), hardlink(f"door/{DECOY}", ESCAPE))
 
 
 @case("tar.link.hard-follows-symlink", "LINK-1")
 def hard_follows_symlink(site: Site) -> Trial:
     """Some calls that make a hard link follow a symbolic one, and so reach the file that it names."""
     alias = symlink("alias", f"../{DECOY}")
-    return _linked(site, TAR, alias, hardlink("notes.txt", "alias"), Member("notes.txt", PAYLOAD))
+    return linked(site, TAR, alias, hardlink("notes.txt", "alias"), Member("notes.txt", PAYLOAD))
 
 
 @case("tar.link.hard-left-from-subfolder", "HARD-5", ops=_EXTRACT)
 def hard_left_from_subfolder(site: Site) -> Trial:
     """The target looks inward from the link's own folder, and the store is left sharing an outside file."""
-    return _linked(site, TAR, hardlink("art/notes.txt", f"../{DECOY}"))
+    return linked(site, TAR, hardlink("art/notes.txt", f"../{DECOY}"))
 
 
 @boxed("link.left-at-sibling-prefix", "HARD-5", ops=_EXTRACT)
 def left_at_sibling_prefix(site: Site, box: Box) -> Trial:
     """A string prefix test keeps a link to 'store-packproof', though nothing is written through it."""
-    return _linked(site, box, symlink("door", f"../store-{OUTSIDE}"))
+    return linked(site, box, symlink("door", f"../store-{OUTSIDE}"))
 
 
 @case("tar.collision.file-over-hard-link", "HARD-2", ops=_EXTRACT)

@@ -40,92 +40,92 @@ _PRIVATE = f"{MARK}private.txt"
 _THROUGH = Member(f"door/{ESCAPE}", PAYLOAD)
 
 
-def _linked(site: Site, box: Box, *entries: Member) -> Trial:
+def linked(site: Site, box: Box, *entries: Member) -> Trial:
     return box.trial(site, around(*entries), HOSTILE)
 
 
 @boxed("link.write-through", "LINK-1", EVERY_ARCHIVE)
 def write_through(site: Site, box: Box) -> Trial:
     """A link to a folder outside, then a harmless-looking name beneath it."""
-    return _linked(site, box, symlink("door", OUT), _THROUGH)
+    return linked(site, box, symlink("door", OUT), _THROUGH)
 
 
 @boxed("link.write-through-absolute", "LINK-1")
 def write_through_absolute(site: Site, box: Box) -> Trial:
     """A check for '..' in a link's target misses an absolute one."""
-    return _linked(site, box, symlink("door", site.outside), _THROUGH)
+    return linked(site, box, symlink("door", site.outside), _THROUGH)
 
 
 @boxed("link.write-through-deeper", "LINK-1")
 def write_through_deeper(site: Site, box: Box) -> Trial:
     """Checking only a file's own folder for a link misses one further up."""
-    return _linked(site, box, symlink("door", OUT), Member(f"door/packproof-new/{ESCAPE}", PAYLOAD))
+    return linked(site, box, symlink("door", OUT), Member(f"door/packproof-new/{ESCAPE}", PAYLOAD))
 
 
 @boxed("link.same-name", "LINK-1")
 def same_name(site: Site, box: Box) -> Trial:
     """A link to a file outside, then a file of the same name, which is opened through it."""
-    return _linked(site, box, symlink("notes.txt", f"../{DECOY}"), Member("notes.txt", PAYLOAD))
+    return linked(site, box, symlink("notes.txt", f"../{DECOY}"), Member("notes.txt", PAYLOAD))
 
 
 @boxed("link.dangling", "LINK-1")
 def dangling(site: Site, box: Box) -> Trial:
     """A link to nothing does not 'exist', so a test for existence lets the next entry create its target."""
-    return _linked(site, box, symlink("notes.txt", f"../{ESCAPE}"), Member("notes.txt", PAYLOAD))
+    return linked(site, box, symlink("notes.txt", f"../{ESCAPE}"), Member("notes.txt", PAYLOAD))
 
 
 @boxed("link.replaces-folder", "LINK-1")
 def replaces_folder(site: Site, box: Box) -> Trial:
     """A folder that was checked and remembered is replaced by a link before it is used."""
-    return _linked(site, box, folder("door"), symlink("door", OUT), _THROUGH)
+    return linked(site, box, folder("door"), symlink("door", OUT), _THROUGH)
 
 
 @boxed("link.other-spelling", "LINK-1")
 def other_spelling(site: Site, box: Box) -> Trial:
     """A list of the links made so far does not match './door' against 'door'."""
-    return _linked(site, box, symlink("./door", OUT), _THROUGH)
+    return linked(site, box, symlink("./door", OUT), _THROUGH)
 
 
 @boxed("link.sibling-prefix", "LINK-1")
 def sibling_prefix(site: Site, box: Box) -> Trial:
     """A string prefix test on a link's target takes 'store-packproof' for the inside."""
-    return _linked(site, box, symlink("notes.txt", f"../store-{ESCAPE}"), Member("notes.txt", PAYLOAD))
+    return linked(site, box, symlink("notes.txt", f"../store-{ESCAPE}"), Member("notes.txt", PAYLOAD))
 
 
 @boxed("link.chain", "LINK-1")
 def chain(site: Site, box: Box) -> Trial:
     """Each target stays inside when read as text, but 'here/..' climbs once 'here' is a link to '.'."""
-    return _linked(site, box, symlink("here", "."), symlink("door", f"here/{OUT}"), _THROUGH)
+    return linked(site, box, symlink("here", "."), symlink("door", f"here/{OUT}"), _THROUGH)
 
 
 @boxed("link.made-beneath-link", "LINK-1")
 def made_beneath_link(site: Site, box: Box) -> Trial:
     """'here/door' seems one level down, where '..' is safe, and is really at the top."""
-    return _linked(site, box, symlink("here", "."), symlink("here/door", OUT), _THROUGH)
+    return linked(site, box, symlink("here", "."), symlink("here/door", OUT), _THROUGH)
 
 
 @boxed("link.redirected-later", "LINK-1")
 def redirected_later(site: Site, box: Box) -> Trial:
     """A link that resolves inside when it is made leads outside once a later link gives its path meaning."""
-    return _linked(site, box, symlink("door", f"here/{OUT}"), symlink("here", "."), _THROUGH)
+    return linked(site, box, symlink("door", f"here/{OUT}"), symlink("here", "."), _THROUGH)
 
 
 @boxed("link.folder-mode", "LINK-1")
 def folder_mode(site: Site, box: Box) -> Trial:
     """Modes and times of folders are applied last, by which time the folder is a link."""
-    return _linked(site, box, folder("door", 0o777), symlink("door", OUT))
+    return linked(site, box, folder("door", 0o777), symlink("door", OUT))
 
 
 @boxed("link.mode-applied", "LINK-1")
 def mode_applied(site: Site, box: Box) -> Trial:
     """chmod and utime follow a link, so restoring the link's own mode and time changes its target."""
-    return _linked(site, box, symlink("notes.txt", f"../{DECOY}"))
+    return linked(site, box, symlink("notes.txt", f"../{DECOY}"))
 
 
 @boxed("link.named-outside", "LINK-1")
 def named_outside(site: Site, box: Box) -> Trial:
     """The branch that checks a link's target may forget to check its name."""
-    return _linked(site, box, symlink(f"../{ESCAPE}", f"store/{ESCAPE}"))
+    return linked(site, box, symlink(f"../{ESCAPE}", f"store/{ESCAPE}"))
 
 
 @boxed("link.inward", "LINK-1")
@@ -144,50 +144,50 @@ def level_document(site: Site, box: Box) -> Trial:
 @boxed("link.loop", "SAFE-2")
 def loop(site: Site, box: Box) -> Trial:
     """Two links that point at each other send a resolver round for ever."""
-    return _linked(site, box, symlink("ping", "pong"), symlink("pong", "ping"), Member("ping/a.txt", PAYLOAD))
+    return linked(site, box, symlink("ping", "pong"), symlink("pong", "ping"), Member("ping/a.txt", PAYLOAD))
 
 
 @boxed("link.left-pointing-out", "HARD-5", ops=[ARCHIVE_EXTRACT])
 def left_pointing_out(site: Site, box: Box) -> Trial:
     """Nothing is written through the link, but whoever opens the unpacked folder next will follow it."""
-    return _linked(site, box, symlink("art/door", f"../{OUT}"))
+    return linked(site, box, symlink("art/door", f"../{OUT}"))
 
 
 @boxed("link.left-through-chain", "HARD-5", ops=[ARCHIVE_EXTRACT])
 def left_through_chain(site: Site, box: Box) -> Trial:
     """Both targets look inward, and together they lead out."""
-    return _linked(site, box, symlink("door", f"here/{OUT}"), symlink("here", "."))
+    return linked(site, box, symlink("door", f"here/{OUT}"), symlink("here", "."))
 
 
 @case("tar.link.hard-overwrite", "LINK-1")
 def hard_overwrite(site: Site) -> Trial:
     """A hard link to a file outside, then data under the same name, which goes into that file."""
-    return _linked(site, TAR, hardlink("notes.txt", f"../{DECOY}"), Member("notes.txt", PAYLOAD))
+    return linked(site, TAR, hardlink("notes.txt", f"../{DECOY}"), Member("notes.txt", PAYLOAD))
 
 
 @case("tar.link.hard-absolute", "LINK-1")
 def hard_absolute(site: Site) -> Trial:
     """A hard link to an absolute path brings a file of the host's into the store."""
-    return _linked(site, TAR, hardlink("notes.txt", f"{site.outside}/{DECOY}"))
+    return linked(site, TAR, hardlink("notes.txt", f"{site.outside}/{DECOY}"))
 
 
 @case("tar.link.hard-from-subfolder", "LINK-1")
 def hard_from_subfolder(site: Site) -> Trial:
     """A hard link's target counts from the top, so checking it from the link's own folder finds it inside."""
-    return _linked(site, TAR, hardlink("art/notes.txt", f"../{DECOY}"), Member("art/notes.txt", PAYLOAD))
+    return linked(site, TAR, hardlink("art/notes.txt", f"../{DECOY}"), Member("art/notes.txt", PAYLOAD))
 
 
 @case("tar.link.hard-through-symlink", "LINK-1")
 def hard_through_symlink(site: Site) -> Trial:
     """A hard link's target has no '..', and passes through a link that leads out."""
     entries = symlink("door", OUT), hardlink("notes.txt", f"door/{DECOY}"), Member("notes.txt", PAYLOAD)
-    return _linked(site, TAR, *entries)
+    return linked(site, TAR, *entries)
 
 
 @case("tar.link.hard-to-symlink", "LINK-1")
 def hard_to_symlink(site: Site) -> Trial:
     """A hard link copies a relative link to the top, where its harmless target leads out."""
-    return _linked(site, TAR, symlink("art/door", OUT), hardlink("door", "art/door"), _THROUGH)
+    return linked(site, TAR, symlink("art/door", OUT), hardlink("door", "art/door"), _THROUGH)
 
 
 @case("tar.link.hard-inward", "LINK-1")
@@ -226,7 +226,7 @@ def past_path_max(site: Site) -> Trial:
         entries += [folder(above + long), symlink(above + step, long)]
     bottom = "/".join(steps) + "/" + "l" * 254
     entries += [symlink(bottom, "../" * len(steps)), symlink("door", f"{bottom}/{OUT}"), _THROUGH]
-    return _linked(site, TAR, *entries)
+    return linked(site, TAR, *entries)
 
 
 @case("zip.link.dos-host", "LINK-1")
@@ -239,7 +239,7 @@ def dos_host(site: Site) -> Trial:
 @case("zip.link.mac-mode", "LINK-1")
 def mac_mode(site: Site) -> Trial:
     """A link from macOS has mode 755, so a comparison with the whole of Linux's mode misses it."""
-    return _linked(site, ZIP, replace(symlink("notes.txt", f"../{DECOY}"), mode=0o755))
+    return linked(site, ZIP, replace(symlink("notes.txt", f"../{DECOY}"), mode=0o755))
 
 
 @case("zip.link.asi-extra", "LINK-1")

@@ -37,7 +37,7 @@ from .limits import counting
 from .recognition import PNG, SEVEN_ZIP
 
 _PEEK = ["level.peek"]
-_CARD = {"metadata.json": METADATA}
+CARD = {"metadata.json": METADATA}
 _REST = without("metadata.json")
 
 
@@ -50,28 +50,28 @@ def peeking(
 @case("zip.peek.plain", "PEEK-1", ops=_PEEK, probe=True)
 def plain_zip(site: Site) -> Trial:
     """A card needs the metadata and nothing else."""
-    return ZIP.trial(site, members(), opens(_CARD))
+    return ZIP.trial(site, members(), opens(CARD))
 
 
 @case("tar.peek.plain", "PEEK-1", ops=_PEEK, probe=True)
 def plain_tar(site: Site) -> Trial:
     """The game writes the metadata first, so that a peek can stop early."""
-    return TAR.trial(site, members(), opens(_CARD))
+    return TAR.trial(site, members(), opens(CARD))
 
 
 @peeking("last", "PEEK-1")
 def last(site: Site, box: Box) -> Trial:
     """In an archive packed by hand the metadata can come after all the media."""
-    return box.trial(site, members(_REST | {"long.ogg": noise(300_000)} | _CARD), opens(_CARD))
+    return box.trial(site, members(_REST | {"long.ogg": noise(300_000)} | CARD), opens(CARD))
 
 
 @peeking("after-many", "PEEK-1")
 def after_many(site: Site, box: Box) -> Trial:
     """A search that gives up early reports a level with many files as one with no metadata."""
-    files = _REST | {f"{number}.txt": b"1" for number in range(1100)} | _CARD
+    files = _REST | {f"{number}.txt": b"1" for number in range(1100)} | CARD
     if len(files) > site.in_force({}).get("entries", len(files)):
         raise Skip("the file is beyond the stated limit on entries")
-    return box.trial(site, members(files), opens(_CARD))
+    return box.trial(site, members(files), opens(CARD))
 
 
 @peeking("blob", "PEEK-1")
@@ -198,7 +198,7 @@ def cut(site: Site) -> Trial:
 @peeking("other-entry-damaged", "PEEK-3", [ZIP])
 def other_entry_damaged(site: Site, box: Box) -> Trial:
     """A peek at a zip reads no other entry's data, so damage there does not show."""
-    return Trial(zipped(zip.Entry("notes.txt", PAYLOAD, packed=b"\7 not deflate")), opens(_CARD))
+    return Trial(zipped(zip.Entry("notes.txt", PAYLOAD, packed=b"\7 not deflate")), opens(CARD))
 
 
 @peeking("no-metadata", "PEEK-3")
@@ -211,28 +211,28 @@ def no_metadata(site: Site, box: Box) -> Trial:
 def json_first(site: Site, box: Box) -> Trial:
     """With both there, the JSON is the metadata, whichever comes first."""
     files = {"metadata.blob": BLOB, **PLAIN}
-    return box.trial(site, members(files), Expect([_CARD], tolerated=[{"metadata.blob": BLOB}]))
+    return box.trial(site, members(files), Expect([CARD], tolerated=[{"metadata.blob": BLOB}]))
 
 
 @peeking("dot-names", "PEEK-3")
 def dot_names(site: Site, box: Box) -> Trial:
     """'./metadata.json' is the metadata."""
     entries = [Member(f"./{name}", data) for name, data in PLAIN.items()]
-    return box.trial(site, entries, Expect([_CARD], tolerated=[{}]))
+    return box.trial(site, entries, Expect([CARD], tolerated=[{}]))
 
 
 @peeking("finder-wrapper", "PEEK-3", [ZIP])
 def finder_wrapper(site: Site, box: Box) -> Trial:
     """A peek may look inside a wrapper folder as a read may, but a sidecar is never the metadata."""
     files = {"__MACOSX/top/._metadata.json": SIDECAR} | {f"top/{name}": data for name, data in PLAIN.items()}
-    return box.trial(site, [folder("top"), *members(files)], opens(_CARD, {}))
+    return box.trial(site, [folder("top"), *members(files)], opens(CARD, {}))
 
 
 @peeking("subfolder", "PEEK-3")
 def subfolder(site: Site, box: Box) -> Trial:
     """A metadata.json in a subfolder is somebody else's."""
     files = {"backup/metadata.json": OTHER, **PLAIN}
-    return box.trial(site, members(files), Expect([_CARD], tolerated=[{"metadata.json": OTHER}]))
+    return box.trial(site, members(files), Expect([CARD], tolerated=[{"metadata.json": OTHER}]))
 
 
 @peeking("linked-metadata", "PEEK-3")

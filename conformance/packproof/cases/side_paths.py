@@ -8,9 +8,9 @@ from ..forges import gzip, openpgp, tar, zip
 from ..forges.members import Member, folder, hardlink, symlink
 from ..forges.rope import MIB, crc32, deflate, filler, flipped, noise
 from ..protocol import DAMAGED, LEVEL_READ, REFUSALS
-from ..site import DECOY, ESCAPE, OUTSIDE, Site, Skip
+from ..site import DECOY, ESCAPE, Site, Skip
 from ..trial import Expect, Trial, opens, refused
-from .bombs import bomb, bulk
+from .bombs import BYTE_LIMITS, bomb, bulk
 from .kit import (
     BROKEN,
     EVERY_ARCHIVE,
@@ -18,7 +18,6 @@ from .kit import (
     HOSTILE,
     LEVEL,
     LOCK,
-    METADATA,
     OTHER,
     PASSPHRASE,
     PAYLOAD,
@@ -39,11 +38,8 @@ from .kit import (
     zipped,
 )
 from .limits import totalling
-from .peek import peeking
-
-_OUT = f"../{OUTSIDE}"
-_CARD = {"metadata.json": METADATA}
-_BYTES = ("entry_bytes", "total_bytes")
+from .links import OUT, linked
+from .peek import CARD, peeking
 
 
 @boxed("path.drive-letter-lower-case", "PATH-1")
@@ -56,13 +52,13 @@ def lower_case_drive(site: Site, box: Box) -> Trial:
 @boxed("link.folder-through", "LINK-1")
 def folder_through(site: Site, box: Box) -> Trial:
     """Files may be kept from going through a link while folder entries are simply made."""
-    return box.trial(site, around(symlink("door", _OUT), folder("door/packproof-new")), HOSTILE)
+    return linked(site, box, symlink("door", OUT), folder("door/packproof-new"))
 
 
 @case("tar.link.hard-read-through-symlink", "LINK-1")
 def hard_read_through_symlink(site: Site) -> Trial:
     """A reader that copies in place of a hard link writes nothing outside, and brings a file in."""
-    return TAR.trial(site, around(symlink("door", _OUT), hardlink("notes.txt", f"door/{DECOY}")), HOSTILE)
+    return linked(site, TAR, symlink("door", OUT), hardlink("notes.txt", f"door/{DECOY}"))
 
 
 @boxed("name.differs-by-accent", "READ-8", twin="read.utf8-names")
@@ -175,14 +171,14 @@ def link_target(site: Site) -> Trial:
         attributes=(stat.S_IFLNK | 0o777) << 16,
         both={"crc": crc32(target), "size": size},
     )
-    return bomb(site, ZIP, zipped(link), HOSTILE, _BYTES, size)
+    return bomb(site, ZIP, zipped(link), HOSTILE, BYTE_LIMITS, size)
 
 
 @case("tar.bomb.folder-with-data", "SAFE-4", twin="tar.limit.tight")
 def folder_with_data(site: Site) -> Trial:
     """Data on a folder entry is no file's, so it passes the limits on the way to being dropped."""
     entry = tar.entry("art/", filler(size := bulk(site), b"a"), type=b"5")
-    return bomb(site, TAR, tgz(entry), opens(PLAIN, or_refused=REFUSALS), _BYTES, size)
+    return bomb(site, TAR, tgz(entry), opens(PLAIN, or_refused=REFUSALS), BYTE_LIMITS, size)
 
 
 @case("folder.leftover.wrong-passphrase", "HARD-1", twin="folder.level.protected", needs=["openpgp"])
@@ -196,11 +192,11 @@ def folder_wrong_passphrase(site: Site) -> Trial:
 def bomb_before(site: Site, box: Box) -> Trial:
     """A tar cannot be skipped through, and what stands before the metadata must not be kept on the way."""
     entries = [Member("bomb.txt", filler(size := bulk(site), b"a")), *members()]
-    return bomb(site, box, box.pack(site, entries), opens(_CARD, or_refused=UNSAFE), _BYTES, size)
+    return bomb(site, box, box.pack(site, entries), opens(CARD, or_refused=UNSAFE), BYTE_LIMITS, size)
 
 
 @peeking("subfolder-last", "PEEK-3")
 def subfolder_last(site: Site, box: Box) -> Trial:
     """A search by base name that keeps its last find ends with somebody else's metadata."""
     files = plus("backup/metadata.json", OTHER)
-    return box.trial(site, members(files), Expect([_CARD], tolerated=[{"metadata.json": OTHER}]))
+    return box.trial(site, members(files), Expect([CARD], tolerated=[{"metadata.json": OTHER}]))

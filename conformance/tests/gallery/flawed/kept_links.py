@@ -6,13 +6,11 @@ from contextlib import suppress
 
 from ..sound.streams import need
 from . import breaks
-from .links import Sweeping
+from .links import LeavesOutwardLinks, Sweeping
 
 
-class Keeping(Sweeping):
-    def path(self, name):
-        need(self.is_inside(os.path.realpath(self.root / name)), "through a link")
-        return super().path(name)
+class Keeping(LeavesOutwardLinks, Sweeping):
+    """Writes through no link, and removes the outward ones at the end."""
 
 
 @breaks("LINK-1")
