@@ -145,9 +145,9 @@ def time_a_gigabyte() -> None:
 
 
 def time_the_runner() -> None:
-    from packproof.case import all_cases
+    from packproof.cases.catalogue import all_cases
     from packproof.runner.session import Session
-    from packproof.settings import Settings
+    from packproof.runner.settings import Settings
 
     costs = []
     with Session(Settings()) as session:

@@ -12,7 +12,7 @@ from collections import Counter
 from itertools import takewhile
 from pathlib import Path
 
-from packproof.third_party import THIRD_PARTIES
+from packproof.runner.third_party import THIRD_PARTIES
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "comparison.md"
 HEADER = (

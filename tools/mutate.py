@@ -23,15 +23,18 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import packproof_reference
+from packproof import trees
 from packproof.adapters import host
-from packproof.case import Case, all_cases
-from packproof.forges.members import Member
-from packproof.judge import judge
-from packproof.observation import Answer, Observation
-from packproof.protocol import PUBLISHED_LIMITS
-from packproof.runner import trees
-from packproof.site import YARD_DEPTH, Site, Skip
-from packproof.trial import Folder, Trial
+from packproof.cases.catalogue import all_cases
+from packproof.forges.folder import lay
+from packproof.judging.judge import judge
+from packproof.model.case import Case
+from packproof.model.context import OUTPUT_DEPTH, Context
+from packproof.model.members import Member
+from packproof.model.observation import Answer, Observation
+from packproof.model.protocol import PUBLISHED_LIMITS
+from packproof.model.results import Skip
+from packproof.model.trial import Folder, Trial
 
 ROOT = Path(packproof_reference.__file__).parent
 # Not the store: a mutant of the code that moves and removes files would not be inert.
@@ -104,11 +107,11 @@ def passes(job: Job, implementation: object, store: Path) -> bool:
     reply = host.call(host.methods(implementation)[job.op], request)
     seen = Observation(Answer(reply["result"], reply=reply), trees.snapshot(store, store.parent, 2**24))
     trees.empty(store, store.parent)
-    return judge(job.case.requirement, job.op, job.trial, seen) is None
+    return not judge(job.case.requirement, job.op, job.trial, seen)
 
 
 def new_store(work: str) -> Path:
-    store = Path(tempfile.mkdtemp(dir=work), *"d" * YARD_DEPTH)
+    store = Path(tempfile.mkdtemp(dir=work), *"d" * OUTPUT_DEPTH)
     store.mkdir(parents=True)
     return store
 
@@ -118,7 +121,7 @@ def prepare_jobs(work: str) -> None:
     for case in all_cases().values():
         try:
             trial = (
-                case.build(Site(str(store), full=False)) if case.build and case.ops[0] in READING else None
+                case.build(Context(str(store), full=False)) if case.build and case.ops[0] in READING else None
             )
         except Skip:
             continue
@@ -126,9 +129,9 @@ def prepare_jobs(work: str) -> None:
             continue
         path = Path(work, case.id, case.input_name(trial))
         if isinstance(trial.input, Folder):
-            trees.lay(path, trial.input.members)
+            lay(path, trial.input.members)
         else:
-            trees.lay(path.parent, [Member(path.name, trial.input)])
+            lay(path.parent, [Member(path.name, trial.input)])
         job = Job(case, case.ops[0], trial, path, set())
 
         def trace(frame, event, _, lines=job.lines):

@@ -1,6 +1,7 @@
 """Text from a file or an implementation, made safe to show."""
 
 import unicodedata
+from collections.abc import Sequence
 
 # Controls, bidirectional overrides, lone surrogates and line separators can all rewrite a display.
 _HIDDEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}
@@ -28,3 +29,15 @@ def byte_size(count: int) -> str:
         if count >= size:
             return f"{count / size:.1f} {unit}"
     return f"{count} B"
+
+
+def quoted(name: str) -> str:
+    return f"'{shortened(name, 80)}'"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(items: Sequence[str]) -> str:
+    return "; ".join(items[:3]) + (f"; and {len(items) - 3} more" if len(items) > 3 else "")

@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 
 from packproof import baseline
-from packproof.case import all_cases
+from packproof.cases.catalogue import all_cases
 from packproof.errors import UsageError
-from packproof.protocol import Hello
-from packproof.result import CaseResult
-from packproof.settings import Settings
-from packproof.site import Site, Skip
+from packproof.model.context import Context
+from packproof.model.protocol import Hello
+from packproof.model.results import CaseResult, Skip
+from packproof.runner.settings import Settings
 
 HEAD = "packproof-baseline 1\noperations archive.extract\nformats tar.gz zip\nlimits none\n"
 HELLO = Hello("it", "", frozenset({"archive.extract"}), frozenset({"zip", "tar.gz"}), {})
@@ -75,7 +75,7 @@ def test_each_rule_and_that_an_update_settles_it(gate, path, entry, now, verdict
 
 def test_a_run_without_full_leaves_its_cases_alone(gate):
     with pytest.raises(Skip) as skip:
-        Site(full=False).require_full()
+        Context(full=False).require_full()
     now = result("skip", detail=str(skip.value))
     for text in ("", f"{ID} fail {ESCAPES}\n"):
         assert gate(text).updated([now], narrowed=False)[1] == []

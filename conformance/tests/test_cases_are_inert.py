@@ -6,14 +6,15 @@ from urllib.parse import unquote
 
 import pytest
 
-from packproof.case import all_cases
-from packproof.forges.members import encoded, forged_paths
-from packproof.site import MARK, YARD_DEPTH, YARD_FOLDERS, Site, Skip
-from packproof.trial import Folder
+from packproof.cases.catalogue import all_cases
+from packproof.model.context import MARK, OUTPUT_DEPTH, OUTPUT_PARENTS, Context
+from packproof.model.members import encoded, forged_paths
+from packproof.model.results import Skip
+from packproof.model.trial import Folder
 
 TOP = ("tmp", "work", "y")
-HOME = (*TOP, *YARD_FOLDERS)
-SITE = Site("/" + "/".join((*HOME, "store")), "/" + "/".join((*HOME, "input")))
+HOME = (*TOP, *OUTPUT_PARENTS)
+SITE = Context("/" + "/".join((*HOME, "store")), "/" + "/".join((*HOME, "input")))
 # Where an unpacker may take names to start from: the store, a folder beside it, TMPDIR or the input's.
 STARTS = [(*HOME, "store"), HOME, (*HOME, "scratch", "stage"), (*HOME, "input")]
 
@@ -118,9 +119,9 @@ def test_whatever_leaves_the_store_ends_in_a_name_of_ours(paths_by_case):
 @pytest.mark.parametrize(
     "paths",
     [
-        [(b"../" * (YARD_DEPTH + 1) + b"x", b"")],
+        [(b"../" * (OUTPUT_DEPTH + 1) + b"x", b"")],
         [(b"/etc/x", b"")],
-        [(b"..\\" * (YARD_DEPTH + 1) + b"x", b"")],
+        [(b"..\\" * (OUTPUT_DEPTH + 1) + b"x", b"")],
         [(b"up", b"../../../../.."), (b"up/../../../../x", b"")],
         [(b"door", b"/")],
     ],

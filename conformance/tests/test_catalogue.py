@@ -13,29 +13,37 @@ import zlib
 import pytest
 import pyzipper
 
-from packproof.case import all_cases
-from packproof.cases import kit, openpgp_damage, zip_encrypted
-from packproof.forges import openpgp, rope
+from packproof.cases.archives.openpgp import damage as openpgp_damage
+from packproof.cases.archives.zip import encrypted as zip_encrypted
+from packproof.cases.catalogue import all_cases
+from packproof.forges import compression, openpgp
+from packproof.forges import plain as level
 from packproof.forges.zipcipher import aes_keys
-from packproof.site import Site
+from packproof.model import content
+from packproof.model.context import Context
+from packproof.model.outcomes import right
+from packproof.model.protocol import OK
 
 CASES = all_cases()
 
 
 def built(id):
-    return CASES[id].build(Site())
+    return CASES[id].build(Context())
 
 
 def test_ids_are_plain_words():
     assert [id for id in CASES if not re.fullmatch(r"[a-z0-9]+([.-][a-z0-9]+)+", id)] == []
 
 
-def test_a_twin_is_a_case_that_can_open_under_the_same_operations():
+def test_a_control_is_a_case_that_can_open_under_the_same_operations():
     for case in CASES.values():
-        if case.twin:
-            twin = CASES[case.twin]
-            expect = twin.build(Site()).expect
-            assert expect.readings or expect.review, case.id
+        if case.control:
+            control = CASES[case.control]
+            assert set(case.ops) <= set(control.ops), case.id
+            for op in case.ops:
+                assert OK in [each.result for each in right(control.build(Context()).expect.outcomes(op))], (
+                    case.id
+                )
 
 
 def test_no_two_archive_cases_send_the_same_thing():
@@ -46,33 +54,33 @@ def test_no_two_archive_cases_send_the_same_thing():
         ):
             trial = built(case.id)
             key = (
-                rope.sha256(trial.input),
+                content.sha256(trial.input),
                 case.input_name(trial),
                 trial.passphrase,
                 str(trial.limits),
                 case.ops[0],
-                trial.after and rope.sha256(trial.after.input),
+                trial.after and content.sha256(trial.after.input),
             )
             assert seen.setdefault(key, case.id) == case.id
 
 
 def test_a_rope_is_compressed_and_summed_like_its_bytes():
-    runs = rope.rope(
-        b"head", rope.filler(3 * rope.MIB + 77, b"a"), rope.noise(70_000), rope.repeated(b"xy", 9)
+    runs = content.rope(
+        b"head", content.filler(3 * content.MIB + 77, b"a"), content.noise(70_000), content.repeated(b"xy", 9)
     )
-    assert zlib.decompress(rope.deflate(runs), -15) == bytes(runs)
-    assert bz2.decompress(rope.bzip2(runs)) == bytes(runs)
-    assert rope.crc32(runs) == zlib.crc32(bytes(runs))
+    assert zlib.decompress(compression.deflate(runs), -15) == bytes(runs)
+    assert bz2.decompress(compression.bzip2(runs)) == bytes(runs)
+    assert compression.crc32(runs) == zlib.crc32(bytes(runs))
 
 
 def test_the_lucky_passphrases_do_pass_the_short_tests():
     data = built("aes.passphrase.passes-the-verifier").input
     salt, verifier = data[51:67], data[67:69]
     assert aes_keys(zip_encrypted.PASSES_THE_VERIFIER, salt, 32)[-2:] == verifier
-    head = openpgp.cfb(openpgp.AES256, kit.LOCK.key(), kit.LOCK.prefix())
-    key = kit.LOCK.s2k.key(openpgp_damage.PASSES_THE_QUICK_CHECK, 32)
+    head = openpgp.cfb(openpgp.AES256, level.LOCK.key(), level.LOCK.prefix())
+    key = level.LOCK.s2k.key(openpgp_damage.PASSES_THE_QUICK_CHECK, 32)
     plain = openpgp.cfb(openpgp.AES256, key, head, decrypt=True)
-    assert plain[14:16] == plain[16:18] and plain != kit.LOCK.prefix()
+    assert plain[14:16] == plain[16:18] and plain != level.LOCK.prefix()
 
 
 def untarred(data):
@@ -96,7 +104,7 @@ def test_tarfile_reads_what_the_tar_forge_means(id):
 )
 def test_pyzipper_reads_what_the_zip_forge_means(id):
     with pyzipper.AESZipFile(io.BytesIO(built(id).input)) as archive:
-        files = {name: archive.read(name, kit.PASSPHRASE.encode()) for name in archive.namelist()}
+        files = {name: archive.read(name, level.PASSPHRASE.encode()) for name in archive.namelist()}
     assert files == as_bytes(built(id).expect.readings[0])
 
 
@@ -112,8 +120,8 @@ def test_the_overlap_bomb_is_sound_to_a_reader_that_allows_overlap():
 @pytest.mark.parametrize("name", ["v2-ocb", "v2-gcm", "v2-eax", "argon2", "padding"])
 def test_sequoia_reads_what_the_aead_forge_means(name):
     pysequoia = pytest.importorskip("pysequoia")
-    plain = pysequoia.decrypt(built(f"openpgp.feature.{name}").input, passwords=[kit.PASSPHRASE]).bytes
-    assert untarred(plain) == as_bytes(kit.PLAIN)
+    plain = pysequoia.decrypt(built(f"openpgp.feature.{name}").input, passwords=[level.PASSPHRASE]).bytes
+    assert untarred(plain) == as_bytes(level.PLAIN)
 
 
 def test_gpg_reads_what_the_openpgp_forge_means(tool, tmp_path):

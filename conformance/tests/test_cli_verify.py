@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from packproof.cli import main
+from packproof.forges.folder import lay
 from packproof.forges.levels import local, with_songs
-from packproof.outputs import programs
-from packproof.outputs.causes import REQUIREMENT_OF
-from packproof.outputs.examine import Examination
-from packproof.outputs.verdicts import verification
-from packproof.runner.trees import lay
+from packproof.judging.review import programs
+from packproof.judging.review.causes import REQUIREMENT_OF
+from packproof.judging.review.examine import Examination
+from packproof.judging.review.verdicts import verification
 from packproof_reference import Cause
 from packproof_reference.level.modes import Mode
 

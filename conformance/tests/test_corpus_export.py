@@ -11,9 +11,9 @@ import pytest
 
 from packproof.adapters import host
 from packproof.adapters.reference import Reference
-from packproof.case import all_cases
+from packproof.cases.catalogue import all_cases
 from packproof.cli import main
-from packproof.portable import export
+from packproof.corpus_export import export
 
 
 @pytest.fixture(scope="module")

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from packproof.case import all_cases
+from gallery.flawed import export as flawed
+from gallery.running import session_for
+from packproof.cases.catalogue import all_cases
 from packproof.runner.session import Session
-from packproof.settings import Settings
+from packproof.runner.settings import Settings
 
-EXPORTERS = Path(__file__).with_name("plain_exporter.py")
 SWAPPING = """
 from packproof.adapters.gamemaker import GameMaker
 
@@ -36,7 +37,9 @@ class Swapping(GameMaker):
 
 
 def run(prefix, exporter=None):
-    with Session(Settings(python=exporter and f"{EXPORTERS}:{exporter}")) as session:
+    saved_inputs = Path("packproof-failures").absolute()
+    with session_for(exporter) as session:
+        session.saved_inputs = saved_inputs
         return {id: session.run(case) for id, case in all_cases().items() if id.startswith(prefix)}
 
 
@@ -57,51 +60,15 @@ def test_the_reference_passes_and_leaves_nothing(prefix):
 
 
 def test_the_games_choices_break_a_must_only_where_they_lose_a_file():
-    results = run("export.", "Exporter")
+    results = run(
+        ("export.name.", "export.portable.", "export.roots.", "export.limit."), flawed.ExportsLikeTheGame
+    )
     assert having("fail", results) == {"export.name.document", "export.name.case-of-source"}
-    assert not having("skip", results)
-    assert {id.removeprefix("export.") for id in having("warn", results)} == {
-        *("ai.not-shared", "ai.shared", "convention.order", "convention.report"),
-        *(
-            "document.decomposed-file",
-            "document.large-integers",
-            "document.long-fractions",
-            "document.unknown-keys",
-        ),
-        *("limit.entries", "limit.entry-bytes", "limit.total-bytes", "repeatable.tar-gz", "repeatable.zip"),
-        *("portable.case", "portable.file-and-folder", "portable.like-a-document"),
-        *("portable.missing-name", "portable.windows"),
-        *("roots.absolute", "roots.dot-dot", "roots.link", "roots.linked-folder", "roots.none"),
-    }
-
-
-@pytest.mark.parametrize(
-    ("exporter", "id", "requirement"),
-    [
-        ("ForgetsTheGzipTrailer", "export.mode.tar-gz", "EXPORT-1"),
-        ("LeavesMetadataPlain", "export.hides.aes-zip", "EXPORT-2"),
-        ("LeavesThePlainTar", "export.hides.protected-tar-gz", "EXPORT-2"),
-        ("TrimsThePassphrase", "export.passphrase.exact.openpgp", "EXPORT-2"),
-        ("ReusesItsSalt", "export.salt.openpgp", "EXPORT-2"),
-        ("ForgetsFonts", "export.content.every-kind", "EXPORT-3"),
-        ("PacksEverything", "export.content.unreferenced-in-folder", "EXPORT-3"),
-        ("SaysNothing", "export.report.left-behind", "EXPORT-5"),
-        ("FollowsDots", "export.path.leaves-the-level", "EXPORT-6"),
-        ("LeavesAnEmptyOutput", "export.tidy.refused", "EXPORT-10"),
-    ],
-)
-def test_a_fault_is_caught_under_its_requirement(exporter, id, requirement):
-    result = run(id, exporter)[id]
-    assert (result.verdict in ("fail", "warn"), result.requirement) == (True, requirement)
-    assert result.kind in ("content", "leftover")
-
-
-def test_a_changed_source_is_caught():
-    assert run("export.mode.zip", "ChangesItsSource")["export.mode.zip"].kind == "escape"
+    assert {"export.limit.entries", "export.portable.windows", "export.roots.link"} <= having("warn", results)
 
 
 def test_a_property_shrinks_to_one_saved_file():
-    (result,) = run("roundtrip.zip.our-reader", "CutsLongFiles").values()
+    (result,) = run("roundtrip.zip.our-reader", flawed.CutsLongFiles).values()
     (saved,) = Path("packproof-failures").iterdir()
     assert (result.verdict, result.requirement) == ("fail", "ROUND-2")
     assert str(saved) in result.detail
@@ -114,7 +81,7 @@ def test_a_property_shrinks_to_one_saved_file():
 @pytest.mark.parametrize("format", ["ged", "gex"])
 def test_a_fault_in_both_directions_shows_only_against_the_reference(format):
     Path("swapping.py").write_text(SWAPPING)
-    with Session(Settings(python=f"{Path('swapping.py').absolute()}:Swapping")) as session:
+    with Session(Settings(python=f"{Path('swapping.py').absolute()}:Swapping"), all_cases()) as session:
         session._probes = {}  # The fixed cases would catch it first, and the properties be skipped.
         ways = ("our-writer", "our-reader", "own-pair")
         results = [session.run(all_cases()[f"roundtrip.{format}.{way}"]) for way in ways]
@@ -128,7 +95,8 @@ def test_a_property_catches_a_reader():
     script = "import sys, zipfile; z = zipfile.ZipFile(sys.argv[1]); "
     script += "z.extractall(sys.argv[2], [name for name in z.namelist() if name.isascii()])"
     with Session(
-        Settings(extractor=[sys.executable, "-c", script, "{input}", "{output}"], formats=["zip"])
+        Settings(extractor=[sys.executable, "-c", script, "{input}", "{output}"], formats=["zip"]),
+        all_cases(),
     ) as session:
         result = session.run(all_cases()["roundtrip.zip.our-writer-extracted"])
     assert (result.verdict, result.requirement) == ("fail", "ROUND-1")

@@ -1,16 +1,14 @@
 """The suite against implementations whose faults are known, and against safe ones that are not ours."""
 
-import sys
-
 import pytest
 
 from gallery import record
 from gallery.flawed import all_flaws
-from gallery.running import Catcher, session_for
-from gallery.safe import SAFE
+from gallery.running import Catcher, command_for, session_for
+from gallery.safe import SAFE, Forgiving
 from gallery.sound.reader import Extractor
-from packproof.case import all_cases
-from packproof.requirements import requirements
+from packproof.cases.catalogue import all_cases
+from packproof.model.requirements import requirements
 
 FLAWS, CATCHES = all_flaws(), record.recorded()
 
@@ -34,9 +32,7 @@ def test_a_safe_implementation_passes_every_must(safe):
 
 
 def test_a_safe_command_passes_every_must():
-    limits = ["{max_entries}", "{max_entry_bytes}", "{max_total_bytes}"]
-    command = [sys.executable, "-m", "gallery.extract", "{input}", "{output}", *limits]
-    with session_for(extractor=command, formats=["tar.gz"], refuse_exit=[3]) as session:
+    with session_for(extractor=command_for(Forgiving), formats=["tar.gz"], refuse_exit=[3]) as session:
         assert must_failures(session) == []
 
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import pytest
 
-from packproof.cli import gamemaker, main
+from packproof.cli import gamemaker_detection as gamemaker
+from packproof.cli import main
 from packproof_reference import MemoryStore
 from packproof_reference import gamemaker as gm
 

@@ -1,11 +1,13 @@
 import pytest
 
-from packproof.forges.rope import sha256
-from packproof.judge import judge
-from packproof.observation import Answer, Node, Observation
-from packproof.requirements import requirements
-from packproof.site import DECOY_TEXT
-from packproof.trial import Bomb, Expect, Finding, Trial, opens, refused
+from packproof.judging.judge import judge
+from packproof.model.content import sha256
+from packproof.model.context import DECOY_TEXT
+from packproof.model.observation import Answer, Node, Observation
+from packproof.model.outcomes import Expect, opens, refused
+from packproof.model.requirements import requirements
+from packproof.model.results import Finding
+from packproof.model.trial import Bomb, Trial
 
 FILES = {"a": b"one", "é": b"two"}
 HOSTILE = Expect(refusals=["Damaged"], harmless=FILES)

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from gate_kit import ROOT, blocks, packproof, shell
-from packproof.cases.gamemaker import kit as gamemaker
-from packproof.cases.kit import PLAIN, zipped
+from packproof.forges import packages
+from packproof.forges.plain import PLAIN, zipped
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "examples/README.md"]
 
@@ -21,7 +21,7 @@ def folder(tmp_path):
     for name, content in PLAIN.items():
         (tmp_path / "my-level" / name).write_bytes(bytes(content))
     (tmp_path / "upload.zip").write_bytes(zipped())
-    (tmp_path / "dice.gex").write_bytes(bytes(gamemaker.gex_of(gamemaker.PLAIN, 9189)))
+    (tmp_path / "dice.gex").write_bytes(bytes(packages.gex_of(packages.PLAIN, 9189)))
     return tmp_path
 
 

@@ -1,25 +1,37 @@
 """The protocol's JSON Schema, against real traffic and against the runner's own checks."""
 
 import json
+import runpy
 from functools import cache
 
 import pytest
 
 import gate_kit
-from packproof import protocol
-from packproof.case import all_cases
-from packproof.drivers import adapter
+from packproof.cases.catalogue import all_cases
+from packproof.model import protocol
+from packproof.runner.drivers import adapter
 from packproof.runner.session import Session
-from packproof.settings import Settings
+from packproof.runner.settings import Settings
 
 validator = cache(lambda definition=None: gate_kit.validator("protocol", definition))
 HELLO = {"protocol": 1, "ops": ["level.read"], "formats": ["zip"]}
 
 
-@pytest.mark.parametrize("name", ["protocol", "report"])
+@pytest.mark.parametrize("name", ["protocol", "report", "settings", "finding"])
 def test_each_schema_is_one(name):
     found = gate_kit.validator(name)
     found.check_schema(found.schema)
+
+
+def test_the_generated_schemas_are_current():
+    """To write them again: python tools/schemas.py"""
+    generated = runpy.run_path(str(gate_kit.ROOT / "tools" / "schemas.py"))["schemas"]()
+    # Keys are compared, since msgspec may spell a type differently from one release to the next.
+    for path, text in generated:
+        saved, now = (json.loads(each)["$defs"] for each in (path.read_text("utf-8"), text))
+        assert {name: list(saved[name]["properties"]) for name in saved} == {
+            name: list(now[name]["properties"]) for name in now
+        }
 
 
 def test_real_traffic_of_every_operation_fits(monkeypatch):
@@ -34,7 +46,7 @@ def test_real_traffic_of_every_operation_fits(monkeypatch):
     plain = [
         case for case in all_cases().values() if case.probe or ".cut.in-d" in case.id or "sniff." in case.id
     ]
-    with Session(Settings()) as session:
+    with Session(Settings(), all_cases()) as session:
         for case in [*plain, *(case for case in all_cases().values() if case.id.endswith(".plain"))]:
             session.run(case)
     assert {request["op"] for request, _ in traffic} == {"hello", *protocol.OPERATIONS}

@@ -15,11 +15,11 @@ from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 from gate_kit import packproof, validator
-from packproof.case import all_cases
+from packproof.cases.catalogue import all_cases
+from packproof.model.context import Context
+from packproof.model.results import CaseResult
 from packproof.reports import downloads, html
 from packproof.reports.report import Report
-from packproof.result import CaseResult
-from packproof.site import Site
 
 MARKUP = "<img id=injected src=data:,>``` [a](b) **c** [red]]]>&amp;\"'|\x1b[2J\u202e\n::error::# d"
 ADAPTER = """
@@ -203,16 +203,16 @@ def test_a_comparison_lists_the_troubled_cases_first(browser, tmp_path):
 
 def test_a_fuzzers_finding_is_no_download():
     case = replace(all_cases()["zip.read.plain"], id="regression.one")
-    result = CaseResult(case.id, "SAFE-1", "MUST", "fail", "escape", store=Site.store)
-    assert downloads.downloads([result], {case.id: case}, Site()) == {}
+    result = CaseResult(case.id, "SAFE-1", "MUST", "fail", "escape", store=Context.store)
+    assert downloads.downloads([result], {case.id: case}, Context()) == {}
 
 
 def test_downloads_keep_to_their_caps(monkeypatch):
     ids = ["zip.read.large-file", "zip.read.plain", "tar.read.plain", "folder.read.plain"]
-    plain = CaseResult("", "READ-2", "MUST", "fail", "result", store=Site.store)
+    plain = CaseResult("", "READ-2", "MUST", "fail", "result", store=Context.store)
     monkeypatch.setattr(downloads, "LARGEST", 10_000)
     monkeypatch.setattr(downloads, "IN_ALL", 4000)
-    found = downloads.downloads([replace(plain, id=id) for id in ids], all_cases(), Site())
+    found = downloads.downloads([replace(plain, id=id) for id in ids], all_cases(), Context())
     assert [bool(found[id].base64) for id in ids] == [False, True, False, False]
     assert len({found[id].left_out for id in ids}) == 4
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from gate_kit import ROOT
-from packproof import config
-from packproof.cli import check, plugging
+from packproof.cli import check, implementation_flags
 from packproof.errors import UsageError
-from packproof.settings import Settings
+from packproof.runner import settings_file as config
+from packproof.runner.settings import Settings
 
 TEXT = """
 extractor = ["x", "{input}", "{output}"]
@@ -33,7 +33,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 def settings(*words):
     parser = argparse.ArgumentParser()
     check.configure(parser)
-    return plugging.settings_from(parser.parse_args(words))
+    return implementation_flags.settings_from(parser.parse_args(words))
 
 
 @pytest.mark.parametrize(

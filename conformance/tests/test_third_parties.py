@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from packproof.case import all_cases
-from packproof.cli.plugging import flags_for
+from packproof.cases.catalogue import all_cases
+from packproof.cli.implementation_flags import flags_for
 from packproof.errors import UsageError
 from packproof.runner.session import Session
-from packproof.settings import Settings
-from packproof.third_party import THIRD_PARTIES
+from packproof.runner.settings import Settings
+from packproof.runner.third_party import THIRD_PARTIES
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "tools" / "comparison.py"))
 PAGE = SCRIPT["PAGE"].read_text(encoding="utf-8")

@@ -6,17 +6,17 @@ import sys
 
 import pytest
 
-from packproof.case import all_cases
-from packproof.cases.kit import PASSPHRASE, PLAIN
+from packproof.cases.catalogue import all_cases
 from packproof.cli import main
-from packproof.site import Site
+from packproof.forges.plain import PASSPHRASE, PLAIN
+from packproof.model.context import Context
 
 
 @pytest.fixture
 def upload(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PACKPROOF_PASSPHRASE", raising=False)
-    return lambda id: (tmp_path / "upload").write_bytes(bytes(all_cases()[id].build(Site()).input))
+    return lambda id: (tmp_path / "upload").write_bytes(bytes(all_cases()[id].build(Context()).input))
 
 
 def files_in(folder):

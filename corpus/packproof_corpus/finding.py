@@ -3,20 +3,22 @@
 It states what was owed for the input, so replaying it needs neither the fuzzer nor the reference.
 """
 
-import base64
 import json
 import re
 import tempfile
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Final, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Final, Literal
+
+import msgspec
+from msgspec import Meta
 
 VERSION: Final = 1
 DESCRIPTION: Final = "finding.json"
 LOG: Final = "log.txt"
-ANY, OK, REFUSAL = RESULTS = ("any", "ok", "refusal")
-
-_Record = TypeVar("_Record", "Expected", "SavedFinding")
+ANY: Final = "any"
+OK: Final = "ok"
+REFUSAL: Final = "refusal"
 
 
 class FindingError(ValueError):
@@ -29,7 +31,7 @@ class Expected:
 
     requirement: str = "SAFE-3"
     """The rule that decides the rest."""
-    result: str = ANY
+    result: Literal["any", "ok", "refusal"] = ANY
     """With `ok`, the store must hold exactly `files`."""
     files: dict[str, bytes] = field(default_factory=dict)
     owed: list[str] = field(default_factory=list)
@@ -53,7 +55,7 @@ class SavedFinding:
     input_name: str
     data: bytes
     passphrase: str | None
-    limits: dict[str, int]
+    limits: dict[str, Annotated[int, Meta(gt=0)]]
     expected: Expected
     kind: str = ""
     requirement: str = ""
@@ -67,10 +69,8 @@ class SavedFinding:
 
 def save(finding: SavedFinding, folder: Path) -> None:
     """The folder appears whole or not at all."""
-    described = {"version": VERSION, **asdict(finding)}
+    described = {"version": VERSION, **msgspec.to_builtins(finding)}
     del described["data"], described["log"]
-    files = finding.expected.files
-    described["expected"]["files"] = {name: base64.b64encode(files[name]).decode() for name in files}
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as scratch:
         staged = Path(scratch, folder.name)
@@ -86,19 +86,13 @@ def load(folder: Path) -> SavedFinding:
         described = json.loads((folder / DESCRIPTION).read_bytes())
         if not isinstance(described, dict) or described.get("version") != VERSION:
             raise ValueError(f"it is not a finding of version {VERSION}")
-        expected = dict(described["expected"])
-        files = dict(expected.get("files", {}))
-        expected["files"] = {name: base64.b64decode(files[name], validate=True) for name in files}
-        if expected.get("result", ANY) not in RESULTS:
-            raise ValueError(f"result must be one of {', '.join(RESULTS)}")
         name = described["input_name"]
         if Path(name).name != name or name in ("", ".."):
             raise ValueError("input_name must be a file beside it")
         log = (folder / LOG).read_text(encoding="utf-8", errors="replace") if (folder / LOG).exists() else ""
-        loaded = {"expected": _checked(Expected, expected), "data": (folder / name).read_bytes(), "log": log}
-        finding = _checked(SavedFinding, described | loaded)
-        if not all(limit > 0 for limit in finding.limits.values()):
-            raise ValueError("limits must be above zero")
+        finding = msgspec.convert(
+            described | {"data": (folder / name).read_bytes(), "log": log}, SavedFinding
+        )
         if finding.op.endswith(".write"):
             _check_request(finding)
         return finding
@@ -106,7 +100,7 @@ def load(folder: Path) -> SavedFinding:
         raise FindingError(f"{folder / DESCRIPTION}: {error} is missing") from None
     except OSError as error:
         raise FindingError(f"{error.filename}: {error.strerror}") from None
-    except (ValueError, TypeError, RecursionError) as error:
+    except (ValueError, TypeError, msgspec.ValidationError, RecursionError) as error:
         raise FindingError(f"{folder / DESCRIPTION}: {error}") from None
 
 
@@ -129,20 +123,3 @@ def _check_request(finding: SavedFinding) -> None:
             raise ValueError(f"{name!r} is not a payload's name")
     if finding.op != "dat.write" and not isinstance(finding.expected.reply.get("package"), dict):
         raise ValueError(f"{finding.op} needs a package")
-
-
-def _checked(record: type[_Record], values: dict[str, Any]) -> _Record:
-    """Unknown keys are ignored."""
-    known = {each.name: each.type for each in fields(record) if each.name in values}
-    for name, hint in known.items():
-        if not _fits(values[name], hint):
-            raise ValueError(f"{name} has the wrong type")
-    return record(**{name: values[name] for name in known})
-
-
-def _fits(value: Any, hint: Any) -> bool:
-    container = get_origin(hint)
-    if container not in (dict, list):
-        return hint is Any or isinstance(value, hint)
-    items = value.values() if isinstance(value, dict) else value
-    return type(value) is container and all(_fits(item, get_args(hint)[-1]) for item in items)

@@ -15,8 +15,8 @@ from pathlib import Path
 import coverage
 from planted import FAULTS
 
-from packproof.regressions import guarded
-from packproof.settings import Settings
+from packproof.runner.drivers.sandbox import guarded
+from packproof.runner.settings import Settings
 from packproof_fuzz.oracles.invariants import read
 from packproof_fuzz.plan import Plan
 from packproof_fuzz.seeds import seeds

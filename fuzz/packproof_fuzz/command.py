@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from packproof.cli import plugging
+from packproof.cli import implementation_flags
 from packproof.cli.options import whole_number
 
 from .targets import TARGETS
@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="TARGET",
         help=f"one of {', '.join(TARGETS)} (default: all)",
     )
-    plugging.add_arguments(parser)
+    implementation_flags.add_arguments(parser)
     run = parser.add_argument_group("the run")
     run.add_argument(
         "--seconds", type=whole_number, default=60, metavar="N", help="shared among the targets (default 60)"

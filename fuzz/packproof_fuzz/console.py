@@ -13,9 +13,9 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from packproof.cli import plugging
+from packproof.cli import implementation_flags
 from packproof.errors import UsageError
-from packproof.regressions import guarded
+from packproof.runner.drivers.sandbox import guarded
 from packproof.text import byte_size, printable, shortened
 
 from . import engines
@@ -62,10 +62,12 @@ def _plan(arguments: argparse.Namespace) -> Plan:
         raise UsageError(f"atheris is not installed: {engines.HOW_TO_GET_ATHERIS}")
     if arguments.out.exists() and not arguments.out.is_dir():
         raise UsageError(f"{arguments.out} is not a folder")
-    settings = guarded(replace(plugging.settings_from(arguments), baseline=None, regressions=None))
+    settings = guarded(
+        replace(implementation_flags.settings_from(arguments), baseline=None, regressions=None)
+    )
     engine = arguments.engine or (engines.ATHERIS if engines.has_atheris() else engines.HYPOTHESIS)
     plan = Plan(settings, arguments.out, arguments.seconds, arguments.jobs, engine, arguments.no_mutators)
-    plan.ignore_config = bool(arguments.no_config or plugging.config_file(arguments))
+    plan.ignore_config = bool(arguments.no_config or implementation_flags.config_file(arguments))
     plan.choose(arguments.target)
     if not engines.has_atheris():
         plan.notices.append(f"{engines.HOW_TO_GET_ATHERIS}.")

@@ -74,8 +74,8 @@ def run_hypothesis(
     from hypothesis import HealthCheck, Phase, given, settings
     from hypothesis import strategies as st
 
+    from .field_values import DICTIONARIES
     from .mutators import Mutator
-    from .words import DICTIONARIES
 
     pool = [path.read_bytes() for folder in (seeds, corpus) for path in sorted(folder.iterdir())]
     known = set(map(test, pool))

@@ -7,23 +7,22 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Final
 
-from packproof.case import INPUT_NAMES
-from packproof.judge import judge
-from packproof.protocol import LEVEL_READ, OK, REFUSALS
-from packproof.regressions import trial_for
-from packproof.requirements import requirements
+from packproof.cases.regressions import trial_for
+from packproof.judging.judge import breaks_a_must, judge, worst
+from packproof.model.formats import FORMATS
+from packproof.model.outcomes import Expect
+from packproof.model.protocol import LEVEL_READ, OK, REFUSALS
+from packproof.model.requirements import covering, requirements
+from packproof.model.results import HARM_KINDS, Finding
+from packproof.model.trial import Trial
 from packproof.runner.observer import Observer
-from packproof.settings import Settings
-from packproof.trial import Expect, Finding, Trial
+from packproof.runner.settings import Settings
 from packproof_corpus.finding import Expected, SavedFinding
 
 from .oracles import invariants
-from .oracles.questions import questions
+from .oracles.requests import requests
 from .targets import LIMITS, PASSPHRASE, TARGETS
 
-_HARM: Final = {"escape": "SAFE-1", "memory": "SAFE-4", "disk": "SAFE-4"} | dict.fromkeys(
-    ("crash", "timeout", "protocol"), "SAFE-2"
-)
 _PYTHON_FRAME: Final = re.compile(r'File "(?:[^"]*/)?([^"/]+)", line (\d+)')
 _OTHER_FRAME: Final = re.compile(r"^\s+at (.+)$", re.MULTILINE)
 
@@ -33,35 +32,35 @@ class Examiner:
 
     def __init__(self, observer: Observer, formats: Sequence[str] = ()) -> None:
         self.observer = observer
-        self.site = replace(observer.site, formats=frozenset(formats or observer.site.formats))
+        self.context = replace(observer.context, formats=frozenset(formats or observer.context.formats))
 
     def examine(self, target: str, data: bytes, ops: Sequence[str]) -> tuple[str, list[SavedFinding]]:
-        taken, asked = questions(target, data, ops, self.site)
-        return taken, [found for question in asked if (found := self.ask(question))]
+        taken, asked = requests(target, data, ops, self.context)
+        return taken, [found for request in asked if (found := self.ask(request))]
 
-    def ask(self, question: SavedFinding, *, calibrate: bool = False) -> SavedFinding | None:
-        trial = trial_for(question, self.site)
+    def ask(self, request: SavedFinding, *, calibrate: bool = False) -> SavedFinding | None:
+        trial = trial_for(request, self.context)
         # A fresh process for each costly input would cost more than it shows.
-        seen = self.observer.observe(
-            question.op, replace(trial, bomb=None), trial.name or question.input_name
-        )
+        seen = self.observer.observe(request.op, replace(trial, bomb=None), trial.name or request.input_name)
         if calibrate and seen.answer.result == OK:
             self.observer.calibrate(seen)
-        finding = judge(requirements()[question.expected.requirement], question.op, trial, seen)
-        if finding is None or requirements()[finding.requirement or ""].level != "MUST":
+        finding = worst(judge(requirements()[request.expected.requirement], request.op, trial, seen))
+        if finding is None or not breaks_a_must(finding):
             return None
         # Where the reference stopped early, the rest may honestly be large, and then only a limit forbids it.
-        if finding.kind == "disk" and not question.expected.files and "total_bytes" not in seen.limits:
+        if finding.kind == "disk" and not request.expected.files and "total_bytes" not in seen.limits:
             return None
         if finding.kind == "result" and seen.answer.result != OK:
             finding = replace(finding, detail=f"{finding.detail} ({seen.answer.message[:200]})")
-        return described(question, finding, seen.answer.log, self.site.store.rpartition("/")[0])
+        return described(request, finding, seen.answer.log, self.context.store.rpartition("/")[0])
 
 
-def described(question: SavedFinding, finding: Finding, log: str, yard: str = "") -> SavedFinding:
-    detail = finding.detail.replace(f"{yard}/", "") if yard else finding.detail
-    requirement = _HARM.get(finding.kind, finding.requirement or "") if question.op else finding.requirement
-    found = replace(question, kind=finding.kind, requirement=requirement or "SAFE-2", detail=detail, log=log)
+def described(request: SavedFinding, finding: Finding, log: str, work: str = "") -> SavedFinding:
+    detail = finding.detail.replace(f"{work}/", "") if work else finding.detail
+    requirement = covering(finding.kind) if request.op and finding.kind in HARM_KINDS else finding.requirement
+    found = replace(
+        request, kind=finding.kind, requirement=requirement or covering("crash"), detail=detail, log=log
+    )
     return replace(found, signature=_signature(found))
 
 
@@ -77,9 +76,9 @@ def _signature(found: SavedFinding) -> str:
     return f"{found.format} {found.requirement} {found.kind} {words[:70]}".strip()
 
 
-def own_question(target: str, data: bytes) -> SavedFinding:
+def own_request(target: str, data: bytes) -> SavedFinding:
     format = TARGETS[target].formats[0]
-    name = "level.json" if target == "documents" else INPUT_NAMES[format]
+    name = "level.json" if target == "documents" else FORMATS[format].input_name
     return SavedFinding(target, "", format, name, data, PASSPHRASE, LIMITS, Expected())
 
 
@@ -110,8 +109,8 @@ class InvariantExaminer:
         self.observer = Observer(replace(settings, python=f"{__name__}:Invariants"))
 
     def examine(self, target: str, data: bytes, ops: Sequence[str]) -> tuple[str, list[SavedFinding]]:
-        question = own_question(target, data)
+        request = own_request(target, data)
         trial = Trial(data, Expect(refusals=REFUSALS), fields={"target": target})
-        answer = self.observer.observe(LEVEL_READ, trial, question.input_name).answer
+        answer = self.observer.observe(LEVEL_READ, trial, request.input_name).answer
         finding = Finding(**answer.reply["broken"]) if "broken" in answer.reply else answer.fault
-        return "", [described(question, finding, answer.log)] if finding else []
+        return "", [described(request, finding, answer.log)] if finding else []

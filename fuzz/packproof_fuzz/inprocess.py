@@ -11,21 +11,25 @@ from collections.abc import Mapping
 from contextlib import redirect_stderr, redirect_stdout
 from typing import Any
 
-from packproof import protocol
 from packproof.adapters import host
-from packproof.drivers.adapter import AdapterDriver
-from packproof.drivers.watch import Watch
-from packproof.observation import Answer
-from packproof.runner.observer import OUTSIDE_ALIAS, Observer
-from packproof.settings import Settings
-from packproof.site import OUTSIDE
-from packproof.trial import Finding
+from packproof.model import protocol
+from packproof.model.context import OUTSIDE
+from packproof.model.observation import Answer
+from packproof.model.results import Finding
+from packproof.runner.drivers.process import Launcher
+from packproof.runner.drivers.watch import Watch
+from packproof.runner.observer import OUTSIDE_ALIAS
+from packproof.runner.settings import Settings
 
 from .examiners import escaped
 
 
-class _Driver(AdapterDriver):
-    def __init__(self, implementation: object) -> None:
+class InProcessDriver:
+    def __init__(self, implementation: object, settings: Settings, launcher: Launcher) -> None:
+        os.umask(0o022)
+        os.environ["TMPDIR"] = tempfile.tempdir = str(launcher.temporary)
+        if settings.sandbox:  # This whole process is in one, with a /dev of its own.
+            os.symlink(launcher.temporary.with_name(OUTSIDE), OUTSIDE_ALIAS)
         self._methods = host.methods(implementation)
         self.hello = protocol.parse_hello(host.hello(implementation))
 
@@ -46,16 +50,3 @@ class _Driver(AdapterDriver):
 
     def stop(self, *, politely: bool = False) -> None:
         """There is no process to stop."""
-
-
-class InProcess(Observer):
-    def __init__(self, settings: Settings, implementation: object) -> None:
-        self._implementation = implementation
-        super().__init__(settings)
-
-    def _start_driver(self) -> AdapterDriver:
-        os.umask(0o022)
-        os.environ["TMPDIR"] = tempfile.tempdir = str(self._yard.temporary)
-        if self._settings.sandbox:  # This whole process is in one, with a /dev of its own.
-            os.symlink(self._yard.store.with_name(OUTSIDE), OUTSIDE_ALIAS)
-        return _Driver(self._implementation)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from random import Random
 from typing import Final
 
-from packproof.forges.members import Member
+from packproof.model.members import Member
 
-from . import words, wrappers
+from . import field_values, wrappers
 from .targets import LIMITS
 from .wrappers import Record, Unwrap, Unwrapped, tar, zip
 from .wrappers.records import MOST_RECORDS, little
@@ -67,14 +67,16 @@ class Mutator:
         """Formats begin with a signature, names end in an extension, and documents hold numbers."""
         random, action = self._random, self._random.random()
         if action < 0.3:
-            word = random.choice(self._literals if self._literals and action < 0.25 else words.PUNCTUATION)
+            word = random.choice(
+                self._literals if self._literals and action < 0.25 else field_values.PUNCTUATION
+            )
             at = random.choice((0, 0, len(value), random.randint(0, len(value))))
             return value[:at] + word + value[at + random.choice((0, len(word))) :]
         if action < 0.45 and (numbers := list(re.finditer(rb"[0-9]+", value[:512]))):
             start, end = random.choice(numbers).span()
             return b"%s%d%s" % (
                 value[:start],
-                random.choice(random.choice(((0, -1), words.EDGES))),
+                random.choice(random.choice(((0, -1), field_values.EDGES))),
                 value[end:],
             )
         if action < 0.55:
@@ -132,23 +134,23 @@ class Mutator:
     def _path(self, old: bytes, others: list[Record]) -> bytes:
         choice = self._random.choice
         neighbours = [record["name"] for record in others if "name" in record]
-        start = choice((b"", choice(words.PATH_STARTS), choice([old, *neighbours]) + b"/"))
-        return start + choice((old, choice(words.PATH_ENDS)))
+        start = choice((b"", choice(field_values.PATH_STARTS), choice([old, *neighbours]) + b"/"))
+        return start + choice((old, choice(field_values.PATH_ENDS)))
 
     def _field(self, key: str, value: bytes) -> bytes:
         random = self._random
         if random.random() < 0.5:
             return self._bytes(value)
-        if key in words.PATH_FIELDS:
+        if key in field_values.PATH_FIELDS:
             return self._path(value, [])
-        if key in words.FIELD_VALUES:
-            return (value if key in ("pax", "extra") else b"") + random.choice(words.FIELD_VALUES[key])
+        if key in field_values.FIELD_VALUES:
+            return (value if key in ("pax", "extra") else b"") + random.choice(field_values.FIELD_VALUES[key])
         if key == "content":
-            length, unit = random.choice(words.LENGTHS), value or b"\0"
+            length, unit = random.choice(field_values.LENGTHS), value or b"\0"
             return (unit * (length // len(unit) + 1))[:length]
         if key == "inner":
             return value[: random.randrange(len(value) + 1)]
-        return little(random.choice(words.EDGES), 8 if not value else min(len(value), 4))
+        return little(random.choice(field_values.EDGES), 8 if not value else min(len(value), 4))
 
     def _bytes(self, value: bytes) -> bytes:
         return self._scramble(value, len(value) + 32)

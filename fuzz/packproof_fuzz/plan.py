@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from packproof.errors import UsageError
-from packproof.regressions import is_third_party
+from packproof.runner.drivers.sandbox import is_third_party
 from packproof.runner.observer import Observer
-from packproof.settings import Settings
+from packproof.runner.settings import Settings
 
 from . import engines, seeds
 from .examiners import Examiner
-from .oracles.questions import questions
+from .oracles.requests import requests
 from .targets import TARGETS
 
 
@@ -78,12 +78,12 @@ class Plan:
             observer.close()
 
     def _opens(self, examiner: Examiner, target: str, op: str, format: str) -> bool:
-        site = examiner.site
+        context = examiner.context
         data = seeds.plainest(
-            format, zip_inside="zip" in site.formats and "tar.gz" not in site.formats, whole=True
+            format, zip_inside="zip" in context.formats and "tar.gz" not in context.formats, whole=True
         )
-        for question in questions(target, data, [op], site)[1]:
-            found = examiner.ask(question, calibrate=True)
+        for request in requests(target, data, [op], context)[1]:
+            found = examiner.ask(request, calibrate=True)
             # A crash on the plainest file would come back for every input, and hide all else.
             if found:
                 self.notices.append(

@@ -6,22 +6,23 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
-from packproof.case import all_cases
-from packproof.cases import kit
-from packproof.cases.gamemaker import kit as gamemaker
+from packproof.cases.catalogue import all_cases
 from packproof.forges import gamemaker as gamemaker_forge
-from packproof.forges import levels, openpgp
-from packproof.forges.members import Member
+from packproof.forges import levels, openpgp, packages
+from packproof.forges.containers import EVERY_ARCHIVE
+from packproof.forges.plain import LEVEL, METADATA, members
+from packproof.model.context import Context
+from packproof.model.members import Member
+from packproof.model.results import Skip
+from packproof.model.trial import Folder
 from packproof.runner.observer import OUTSIDE_ALIAS
-from packproof.site import Site, Skip
-from packproof.trial import Folder
 
-from . import words, wrappers
+from . import field_values, wrappers
 from .targets import LARGEST_INPUT, SNIFF, TARGETS
 from .wrappers.openpgp import sealed
 
 # The cases aim their absolute paths beside the store, which in the sandbox is a way into the yard.
-_SITE: Final = Site(f"{OUTSIDE_ALIAS.rpartition('/')[0]}/store", f"{OUTSIDE_ALIAS}/input", full=False)
+_SITE: Final = Context(f"{OUTSIDE_ALIAS.rpartition('/')[0]}/store", f"{OUTSIDE_ALIAS}/input", full=False)
 _SLOW_TO_BUILD: Final = (".bomb.", ".default.", ".large-", ".many-", ".limit.")
 _SMALL_LEVEL: Final = (Member("level.json", b'{"g":1,"v":{}}'), Member("a", b"Packproof"))
 
@@ -29,16 +30,15 @@ _SMALL_LEVEL: Final = (Member("level.json", b'{"g":1,"v":{}}'), Member("a", b"Pa
 def plainest(format: str, *, zip_inside: bool = False, whole: bool = False) -> bytes:
     """A small file that every unpacker must open. With `whole`, every level reader must too."""
     if format == "ged":
-        return bytes(gamemaker_forge.ged(gamemaker.PLAIN))
+        return bytes(gamemaker_forge.ged(packages.PLAIN))
     if format == "gex":
-        return bytes(gamemaker.gex_of(gamemaker.PLAIN, gamemaker_forge.SEED))
+        return bytes(packages.gex_of(packages.PLAIN, gamemaker_forge.SEED))
     if format == "dat":
-        return bytes(gamemaker_forge.dat(gamemaker_forge.compressed(gamemaker.numbered(2))))
+        return bytes(gamemaker_forge.dat(gamemaker_forge.compressed(packages.numbered(2))))
     if format == "openpgp":
         return sealed(bytes(openpgp.literal(plainest("zip" if zip_inside else "tar.gz", whole=whole))))
-    data = {"zip": kit.ZIP, "zip-aes": kit.AES, "tar.gz": kit.TAR}[format].pack(
-        _SITE, kit.members() if whole else _SMALL_LEVEL
-    )
+    container = next(each for each in EVERY_ARCHIVE if each.format == format)
+    data = container.pack(_SITE, members() if whole else _SMALL_LEVEL)
     layer = wrappers.archive(data) if isinstance(data, bytes) else None
     assert layer
     return layer.wrap(layer.records)
@@ -56,7 +56,7 @@ def write(target: str, folder: Path) -> tuple[Path, Path]:
     place.mkdir(parents=True, exist_ok=True)
     for data in seeds(target):
         (place / hashlib.sha1(data).hexdigest()).write_bytes(data)
-    dictionary.write_text(words.dictionary(target), encoding="ascii")
+    dictionary.write_text(field_values.dictionary(target), encoding="ascii")
     return place, dictionary
 
 
@@ -79,7 +79,7 @@ def _files(target: str) -> Iterator[bytes]:
 
 
 def _documents() -> Iterator[bytes]:
-    yield from (kit.LEVEL, kit.METADATA)
+    yield from (LEVEL, METADATA)
     yield from levels.with_songs(levels.local("a.ogg"), levels.absolute("/a", "b.ogg")).documents().values()
     for case in all_cases().values():
         if case.build and case.id.startswith(("export.document.", "export.kept.", "export.tidy.")):

@@ -15,14 +15,14 @@ from typing import Final
 
 import psutil
 
-from packproof.drivers.process import describe_exit, kill_tree, tree
-from packproof.drivers.sandbox import bubblewrap
+from packproof import trees
 from packproof.errors import UsageError
-from packproof.runner import trees
+from packproof.runner.drivers.process import describe_exit, kill_tree, tree
+from packproof.runner.drivers.sandbox import bubblewrap
 
 from . import seeds
 from .plan import Plan
-from .slate import Slate
+from .shared_progress import SharedProgress
 from .triage import Found, Suspect, Triage
 from .worker import Job
 
@@ -46,7 +46,7 @@ class _Worker:
     def __init__(self, plan: Plan, target: str, seconds: float, tally: Tally, scratch: Path) -> None:
         self.target, self.seconds, self._plan, self._tally = target, seconds, plan, tally
         self.folder = Path(tempfile.mkdtemp(dir=scratch))
-        self.slate = Slate(self.folder / "slate")
+        self.shared = SharedProgress(self.folder / "slate")
         corpus, settings = (plan.out / "corpus" / target).absolute(), plan.settings
         corpus.mkdir(parents=True, exist_ok=True)
         job = Job(
@@ -91,16 +91,16 @@ class _Worker:
     def poll(self) -> str | None:
         """None while it runs, "" once it has stopped as asked, and otherwise what ended it."""
         status, now = self.child.poll(), time.monotonic()
-        executions, cpu = self.slate.progress()
+        executions, cpu = self.shared.progress()
         if executions != self._executions:
             self._began, self._moved = self._began if self._executions else now, now
             self._tally.executions += executions - self._executions
             self._tally.cpu_seconds += cpu - self._cpu
             self._executions, self._cpu = executions, cpu
         if status is not None:
-            return "" if status == 0 and self.slate.is_asked_to_stop else describe_exit(status)
+            return "" if status == 0 and self.shared.is_asked_to_stop else describe_exit(status)
         if self.used >= self.seconds:
-            self.slate.ask_to_stop()
+            self.shared.ask_to_stop()
         timeout = self._plan.settings.timeout
         # An implementation in a child process is timed by the worker, once for each operation.
         patience = timeout if self._is_in_process else 4 * timeout + 60
@@ -128,7 +128,7 @@ class _Worker:
         log = f"The worker {ending}.\n" + (self.folder / "log").read_bytes()[-4000:].decode(errors="replace")
         if not self._executions:
             raise UsageError(f"the {self.target} search did not start. {log}")
-        return Suspect(self.target, self.slate.input(), self._tally.cpu_seconds, log)
+        return Suspect(self.target, self.shared.input(), self._tally.cpu_seconds, log)
 
     def _memory(self) -> int:
         with suppress(psutil.Error):
@@ -202,7 +202,7 @@ class Supervisor:
         kill_tree(worker.child)
         self._consider(worker.suspects())
         self.running.remove(worker)
-        worker.slate.close()
+        worker.shared.close()
 
     def _consider(self, suspects: list[Suspect]) -> None:
         self._considering += [self._thread.submit(self.triage.consider, suspect) for suspect in suspects]

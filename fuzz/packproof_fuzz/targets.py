@@ -6,7 +6,8 @@ An input is the file itself, with nothing in front of it, so a corpus is a folde
 from dataclasses import dataclass
 from typing import Final
 
-from packproof.protocol import ARCHIVE_EXTRACT, GEX_EXTRACT, LEVEL_READ
+from packproof.model.formats import ARCHIVES
+from packproof.model.protocol import ARCHIVE_EXTRACT, GEX_EXTRACT, LEVEL_READ
 
 PASSPHRASE: Final = "open sesame 42"
 """That of the cases, so that they open as seeds."""
@@ -16,7 +17,8 @@ LARGEST_INPUT: Final = 8192
 
 SNIFF: Final = "level.sniff"
 _UNPACK: Final = (LEVEL_READ, ARCHIVE_EXTRACT)
-_ARCHIVES: Final = ("zip", "tar.gz", "zip-aes", "openpgp")
+_ARCHIVES: Final = tuple(sorted(ARCHIVES, key=lambda name: name != "zip"))
+"""zip comes first: an input that is in no format is sent under the first one's name."""
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Final
 
-from packproof.cli.plugging import flags_for
+from packproof.cases.regressions import case_id
+from packproof.cli.implementation_flags import flags_for
 from packproof.errors import UsageError
-from packproof.regressions import case_id, is_third_party
+from packproof.runner.drivers.sandbox import is_third_party
 from packproof.runner.observer import Observer
 from packproof_corpus.finding import FindingError, SavedFinding, load_all, save
 

@@ -8,11 +8,12 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
 from . import engines, literals
-from .slate import Slate
+from .shared_progress import SharedProgress
 
 if TYPE_CHECKING:
     from packproof_corpus.finding import SavedFinding
@@ -51,7 +52,7 @@ class Job:
 class _Search:
     def __init__(self, job: Job, examine: Examine, parent: int) -> None:
         self._job, self._examine = job, examine
-        self._slate = Slate(Path(job.folder, "slate"))
+        self._shared = SharedProgress(Path(job.folder, "slate"))
         self._parent = parent
         self._seen: set[str] = set()
         self._old_inputs = len(os.listdir(job.seeds)) + len(os.listdir(job.corpus))
@@ -59,11 +60,11 @@ class _Search:
 
     def test(self, data: bytes) -> str:
         # A supervisor that was killed outright can ask nothing.
-        if self._slate.is_asked_to_stop or os.getppid() != self._parent:
+        if self._shared.is_asked_to_stop or os.getppid() != self._parent:
             os._exit(0)  # libFuzzer takes any other way out for a crash.
         if self._job.fatal and hashlib.sha1(data).hexdigest() in self._job.fatal:
             return ""
-        self._slate.begin(data)
+        self._shared.begin(data)
         # A slow implementation must not spend the whole run on the corpus that it starts from.
         self._old_inputs -= 1
         taken, findings = self._examine(data, self._old_inputs < 0 or time.monotonic() < self._old_until)
@@ -83,7 +84,7 @@ def _examiner(job: Job) -> tuple[Examine, list[bytes]]:
         return engines.instrumenting(*packages) if job.engine == engines.ATHERIS else nullcontext()
 
     from packproof.adapters import host
-    from packproof.settings import Settings
+    from packproof.runner.settings import Settings
 
     settings = Settings.from_json(job.settings)
     loaded = set(sys.modules)
@@ -103,7 +104,7 @@ def _examiner(job: Job) -> tuple[Examine, list[bytes]]:
             return invariants.check(job.target, data), []
         except Exception as error:
             return "", [
-                examiners.described(examiners.own_question(job.target, data), *examiners.escaped(error))
+                examiners.described(examiners.own_request(job.target, data), *examiners.escaped(error))
             ]
 
     if not job.ops:
@@ -112,7 +113,9 @@ def _examiner(job: Job) -> tuple[Examine, list[bytes]]:
         examiner = examiners.Examiner(Observer(settings), job.formats)
     else:
         _limit_file_size(settings.disk_budget * 2**20)
-        examiner = examiners.Examiner(inprocess.InProcess(settings, implementation), job.formats)
+        examiner = examiners.Examiner(
+            Observer(settings, partial(inprocess.InProcessDriver, implementation)), job.formats
+        )
         if job.engine == engines.ATHERIS:
             engines.instrument_from_now_on()
     return lambda data, send: examiner.examine(job.target, data, job.ops if send else ()), words

@@ -9,17 +9,17 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
-from packproof.cases import kit
-from packproof.regressions import guarded
-from packproof.settings import Settings
+from packproof.forges.containers import ZIP
+from packproof.runner.drivers.sandbox import guarded
+from packproof.runner.settings import Settings
 from packproof_fuzz import seeds
 from packproof_fuzz.engines import HYPOTHESIS, splicer
+from packproof_fuzz.field_values import DICTIONARIES
 from packproof_fuzz.mutators import Mutator
 from packproof_fuzz.oracles.invariants import read
 from packproof_fuzz.plan import Plan
 from packproof_fuzz.supervisor import Supervisor
 from packproof_fuzz.targets import LARGEST_INPUT
-from packproof_fuzz.words import DICTIONARIES
 from packproof_reference import MemoryStore
 
 ROOT = Path(__file__).parents[2]
@@ -35,7 +35,7 @@ def exhibit(name):
 
 
 def zipped(*members):
-    return kit.ZIP.pack(None, members)
+    return ZIP.pack(None, members)
 
 
 def opened(target, data):

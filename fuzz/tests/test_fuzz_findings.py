@@ -7,11 +7,13 @@ from dataclasses import replace
 import pytest
 
 from fuzz_kit import exhibit, opened, packproof, zipped
+from packproof.cases.catalogue import all_cases
+from packproof.cases.regressions import cases_for
 from packproof.errors import UsageError
-from packproof.forges.members import Member
-from packproof.regressions import cases_for, guarded
+from packproof.model.members import Member
+from packproof.runner.drivers.sandbox import guarded
 from packproof.runner.session import Session
-from packproof.settings import Settings
+from packproof.runner.settings import Settings
 from packproof_corpus.finding import OK, Expected, SavedFinding, load, load_all, save
 from packproof_fuzz.plan import Plan
 from packproof_fuzz.triage import Suspect, Triage
@@ -105,14 +107,14 @@ def test_a_finding_is_a_case(tool, tmp_path, name, verdict):
     tool("bwrap")
     save(FINDING, tmp_path / "deep" / "my finding")
     settings = Settings(python=exhibit(name), regressions=str(tmp_path))
-    with Session(settings) as session:
+    with Session(settings, all_cases()) as session:
         assert session.run(cases_for(settings)["regression.my-finding"]).verdict == verdict
 
 
 def test_a_finding_of_a_harness_is_skipped_with_its_command(tmp_path):
     save(replace(FINDING, op="", replay="the command"), tmp_path / "one")
     settings = Settings(regressions=str(tmp_path))
-    with Session(settings) as session:
+    with Session(settings, all_cases()) as session:
         result = session.run(cases_for(settings)["regression.one"])
     assert result.verdict == "skip" and "the command" in result.detail
 

@@ -8,10 +8,10 @@ import pytest
 
 import packproof_reference as reference
 from fuzz_kit import ROOT, mutants, seeds_of, zipped
-from packproof.forges.members import Member
-from packproof.regressions import guarded
+from packproof.model.members import Member
+from packproof.runner.drivers.sandbox import guarded
 from packproof.runner.observer import Observer
-from packproof.settings import Settings
+from packproof.runner.settings import Settings
 from packproof_fuzz import seeds
 from packproof_fuzz.examiners import Examiner
 from packproof_fuzz.oracles import invariants

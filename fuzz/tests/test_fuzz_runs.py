@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from fuzz_kit import EXHIBITS, LONG, exhibit, packproof, started, supervised, zipped
-from packproof.forges.members import Member
+from packproof.model.members import Member
 from packproof_corpus.finding import load_all, save
 from packproof_fuzz.engines import ATHERIS, HYPOTHESIS
 

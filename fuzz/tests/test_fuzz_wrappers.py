@@ -9,8 +9,8 @@ import pytest
 import pyzipper
 
 from fuzz_kit import mutants, opened, seeds_of, zipped
-from packproof.forges.members import Member
-from packproof.forges.rope import noise
+from packproof.model.content import noise
+from packproof.model.members import Member
 from packproof_corpus.manifest import golden_files
 from packproof_fuzz import seeds, wrappers
 from packproof_fuzz.minimise import minimise

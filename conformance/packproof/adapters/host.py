@@ -14,7 +14,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..protocol import OPERATIONS, VERSION
+from packproof.model.protocol import OPERATIONS, VERSION
 
 
 def load(specifier: str) -> Any:

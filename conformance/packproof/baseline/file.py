@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
 
-from ..errors import UsageError
-from ..text import shortened
+from packproof.errors import UsageError
+from packproof.text import shortened
 
 VERSION: Final = "1"
 DECLARATIONS: Final = ("operations", "formats", "limits")

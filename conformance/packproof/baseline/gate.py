@@ -6,13 +6,15 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Final, Literal
 
-from ..case import Case
-from ..errors import UsageError
-from ..protocol import FORMATS, OPERATIONS, Hello
-from ..requirements import requirements
-from ..result import CaseResult
-from ..settings import Settings
-from ..text import printable
+from packproof.errors import UsageError
+from packproof.model.case import Case
+from packproof.model.formats import FORMATS
+from packproof.model.protocol import OPERATIONS, Hello
+from packproof.model.requirements import requirements
+from packproof.model.results import CaseResult
+from packproof.runner.settings import Settings
+from packproof.text import printable
+
 from .file import Baseline
 
 What = Literal["new", "changed", "skipped", "fixed", "gone", "declared"]
@@ -74,6 +76,14 @@ class Gate:
             return result, None
         return result, Change(result.id, "fixed", was, None)
 
+    def applied(
+        self, results: Sequence[CaseResult], *, narrowed: bool
+    ) -> tuple[list[CaseResult], list[Change]]:
+        """`check` for a whole run."""
+        checked = [self.check(result) for result in results]
+        changes = [*self.overall(narrowed=narrowed), *(change for _, change in checked if change)]
+        return [result for result, _ in checked], changes
+
     def overall(self, *, narrowed: bool) -> list[Change]:
         """The changes that belong to no result. `narrowed` says that -k chose the cases."""
         recorded = self.baseline.values
@@ -125,7 +135,7 @@ class Gate:
             return False
         case = self.cases[result.id]
         left_out = {case.format, *case.needs} - set(self.settings.formats or FORMATS) - self.hello.formats
-        return bool(left_out) or (result.detail.endswith("--full") and not self.settings.full)
+        return bool(left_out) or (result.skip_reason == "needs-full")
 
     def _used_to_be_sent(self, result: CaseResult) -> bool:
         """Cases outside what was declared need no line each, which would be hundreds."""

@@ -2,15 +2,17 @@
 
 from functools import partial
 
+from packproof.model.case import register
+from packproof.model.context import Context
+from packproof.model.members import Member
+from packproof.model.outcomes import Expect, opens
+from packproof.model.protocol import UNSUPPORTED
+from packproof.model.results import Skip
+from packproof.model.trial import Folder, Trial
 from packproof_corpus.content import PACKAGE, SEED
 from packproof_corpus.manifest import Golden, golden_files
 
-from ..case import register
-from ..forges.members import Member
-from ..protocol import UNSUPPORTED
-from ..site import Site, Skip
-from ..trial import Expect, Folder, Trial, opens
-from .gamemaker.kit import DAT_READ, GED_READ, GEX_READ, UNPACKERS, at_least, describes, finds
+from .gamemaker.expectations import DAT_READ, GED_READ, GEX_READ, UNPACKERS, describes, finds
 
 
 def _expect(golden: Golden) -> Expect:
@@ -23,9 +25,9 @@ def _expect(golden: Golden) -> Expect:
     return opens(golden.files, or_refused=[UNSUPPORTED] if golden.requirement == "READ-9" else [])
 
 
-def _build(golden: Golden, site: Site) -> Trial:
-    if golden.name.endswith(".tar.gz.gpg") and "zip" in site.formats and "tar.gz" not in site.formats:
-        raise Skip("the format tar.gz is not declared")
+def _build(golden: Golden, context: Context) -> Trial:
+    if golden.name.endswith(".tar.gz.gpg") and "zip" in context.formats and "tar.gz" not in context.formats:
+        raise Skip("not-declared", "the format tar.gz is not declared", "tar.gz")
     made = {name: (golden.path.parent / name).read_bytes() for name in golden.sha256}
     inside = [Member(name.partition("/")[2], data) for name, data in made.items()]
     input = Folder(inside) if golden.format == "folder" else made[golden.name]
@@ -38,8 +40,8 @@ def _needs(golden: Golden) -> list[str]:
     return ["zip"] if golden.name.endswith(".zip.gpg") else []
 
 
-def _described(golden: Golden, site: Site) -> Trial:
-    reply = {"package": [at_least(PACKAGE)], "seed": [SEED]}
+def _described(golden: Golden, context: Context) -> Trial:
+    reply: dict[str, list[object]] = {"package": [PACKAGE], "seed": [SEED]}
     return Trial(golden.path.read_bytes(), Expect([golden.files], reply=reply))
 
 

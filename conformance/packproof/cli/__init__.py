@@ -11,8 +11,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from ..errors import UsageError
-from ..text import printable
+from packproof.errors import UsageError
+from packproof.text import printable
 
 COMMANDS = {
     "check": "run the suite on the reference or on your implementation",

@@ -4,9 +4,9 @@ import argparse
 import sys
 from collections.abc import Callable
 
+from packproof.text import printable
 from packproof_reference import Cause, Outcome, Store
 
-from ..text import printable
 from . import options
 from .progress import byte_progress
 

@@ -12,18 +12,19 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.text import Text
 
-from .. import baseline
-from ..errors import UsageError
-from ..plugin.front import run_suite
-from ..protocol import Hello
-from ..regressions import cases_for
-from ..reports import html, junit, markdown, terminal
-from ..reports.report import Report, counted
-from ..runner.session import Session
-from ..settings import Settings
-from ..site import Site
-from ..text import printable
-from . import plugging
+from packproof import baseline
+from packproof.cases.regressions import cases_for
+from packproof.errors import UsageError
+from packproof.model.context import Context
+from packproof.model.protocol import Hello
+from packproof.plugin.standalone import run_suite
+from packproof.reports import html, junit, markdown, terminal
+from packproof.reports.report import Report
+from packproof.runner.session import Session
+from packproof.runner.settings import Settings
+from packproof.text import counted, printable
+
+from . import implementation_flags
 from .options import whole_number
 
 _REPORTS: Final = {
@@ -35,7 +36,7 @@ _REPORTS: Final = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    plugging.add_arguments(parser)
+    implementation_flags.add_arguments(parser)
     run = parser.add_argument_group("the run")
     run.add_argument(
         "-k", default="", metavar="EXPR", help="one case id, or a pytest expression over ids and requirements"
@@ -54,8 +55,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    settings = plugging.settings_from(arguments)
-    config_file = plugging.config_file(arguments)
+    settings = implementation_flags.settings_from(arguments)
+    config_file = implementation_flags.config_file(arguments)
     outputs: dict[str, Path] = {name: path for name in _REPORTS if (path := getattr(arguments, name))}
     _check_paths(outputs, settings.baseline, config_file, arguments.update_baseline)
     cases, recorded = cases_for(settings), None
@@ -64,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
     console = Console(file=sys.stdout, highlight=False)
     if config_file:
         console.print(Text(printable(f"Settings from {config_file}"), "dim"), soft_wrap=True)
-    report, hello, site = _check(replace(settings, baseline=None), arguments.k, arguments.n, console)
+    report, hello, context = _check(replace(settings, baseline=None), arguments.k, arguments.n, console)
     if config_file or arguments.no_config:  # The command spells out every setting.
         report = replace(report, command=f"{report.command} --no-config")
     if recorded:
@@ -73,7 +74,7 @@ def run(arguments: argparse.Namespace) -> int:
         "json": report.to_json,
         "junit": lambda: junit.render(report),
         "markdown": lambda: markdown.render(report),
-        "html": lambda: html.render(report, cases, site),
+        "html": lambda: html.render(report, cases, context),
     }
     for name, path in outputs.items():
         path.write_text(renderers[name](), encoding="utf-8")
@@ -111,14 +112,13 @@ def _gated(report: Report, gate: baseline.Gate, arguments: argparse.Namespace, c
         for line in lines:
             console.print(Text(printable(line)), soft_wrap=True)
         gate = replace(gate, baseline=fresh)
-    checked = [gate.check(result) for result in report.cases]
-    changes = [*gate.overall(narrowed=narrowed), *(change for _, change in checked if change)]
-    return replace(report, cases=[result for result, _ in checked], baseline=file, changes=changes)
+    cases, changes = gate.applied(report.cases, narrowed=narrowed)
+    return replace(report, cases=cases, baseline=file, changes=changes)
 
 
-def _check(settings: Settings, keyword: str, workers: int, console: Console) -> tuple[Report, Hello, Site]:
-    with Session(settings) as session:
-        hello, site, notices = session.hello, session.site, session.probe()
+def _check(settings: Settings, keyword: str, workers: int, console: Console) -> tuple[Report, Hello, Context]:
+    with Session(settings, cases_for(settings)) as session:
+        hello, context, notices = session.hello, session.context, session.probe()
     console.print(Text(printable(f"Checking {hello.name} {hello.version}".strip()), "bold"))
     columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
@@ -137,5 +137,5 @@ def _check(settings: Settings, keyword: str, workers: int, console: Console) -> 
         )
     if keyword:
         notices.append(f"Only the cases that match -k {shlex.quote(keyword)} were run.")
-    command = f"packproof check {plugging.flags_for(settings)}".strip()
-    return Report(hello.name, hello.version, command, results, notices), hello, site
+    command = f"packproof check {implementation_flags.flags_for(settings)}".strip()
+    return Report(hello.name, hello.version, command, results, notices), hello, context

@@ -4,10 +4,10 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from ..errors import UsageError
-from ..reports.html import render_comparison
-from ..reports.report import counted, read_cases
-from ..text import printable
+from packproof.errors import UsageError
+from packproof.reports.html import render_comparison
+from packproof.reports.report import Report
+from packproof.text import counted, printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def run(arguments: argparse.Namespace) -> int:
     paths: list[Path] = arguments.reports
     if arguments.html.resolve() in {path.resolve() for path in paths}:
         raise UsageError(f"{arguments.html} is one of the reports; give the page a name of its own")
-    reports = [read_cases(path) for path in paths]
+    reports = [Report.load(path) for path in paths]
     titles = Counter(report.title for report in reports)
     labels = [
         report.title if titles[report.title] == 1 else f"{report.title} ({path})"

@@ -4,9 +4,10 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from ..portable.export import export
-from ..settings import Settings
-from ..text import printable
+from packproof.corpus_export.export import export
+from packproof.model.formats import FORMATS
+from packproof.runner.settings import Settings
+from packproof.text import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=lambda text: [word.strip() for word in text.split(",")],
         default=(),
         metavar="A,B",
-        help="only these of folder,tar.gz,zip,zip-aes,openpgp,ged,gex,dat",
+        help=f"only these of {','.join(FORMATS)}",
     )
     parser.add_argument("--full", action="store_true", help="add the cases that unpack to a gigabyte")
 

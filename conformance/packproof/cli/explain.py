@@ -5,15 +5,16 @@ import difflib
 import textwrap
 from pathlib import Path
 
-from ..case import Case, all_cases
-from ..errors import UsageError
-from ..forges.members import Member, forged_paths
-from ..requirements import Requirement, requirements
-from ..result import describe_expected, describe_sent
-from ..runner.trees import lay
-from ..site import Site
-from ..text import printable, shortened
-from ..trial import Folder, Trial
+from packproof.cases.catalogue import all_cases
+from packproof.errors import UsageError
+from packproof.forges.folder import lay
+from packproof.model.case import Case
+from packproof.model.context import Context
+from packproof.model.members import Member, forged_paths
+from packproof.model.requirements import Requirement, requirements
+from packproof.model.trial import Folder, Trial
+from packproof.model.wording import describe_expected, describe_sent
+from packproof.text import printable, shortened
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     case = cases[arguments.case]
     print(case.id)
     _show("why", case.why)
+    _show("defined", "{}:{}".format(*case.source))
     _show_requirement(case.requirement)
     if case.build:
         _show_trial(case, arguments.save)
@@ -65,9 +67,10 @@ def _show_trial(case: Case, folder: Path | None) -> None:
     assert case.build
     # Absolute names in a saved file aim beside it, so that a run by hand shows an escape and does no harm.
     home = folder.absolute().as_posix() if folder else None
+    context = Context(f"{home}/store", home) if home else Context()
     with forged_paths() as paths:
-        trial = case.build(Site(f"{home}/store", home) if home else Site())
-    _show("sends", describe_sent(case, trial))
+        trial = case.build(context)
+    _show("sends", describe_sent(case, trial, context))
     names = dict.fromkeys(
         repr(shortened((name + (target and b" -> " + target)).decode(errors="replace"), 70))
         for name, target in paths
@@ -75,9 +78,9 @@ def _show_trial(case: Case, folder: Path | None) -> None:
     if 0 < len(names) <= 12:
         _show("names", ", ".join(names))
     for op in case.ops:
-        _show("expects", f"from {op}: {describe_expected(trial, op)}")
-    if case.twin:
-        _show("twin", f"a refusal counts only if {case.twin} opens")
+        _show("expects", f"from {op}: {describe_expected(trial.expect.outcomes(op))}")
+    if case.control:
+        _show("control", f"a refusal counts only if {case.control} opens")
     if folder:
         _show("saved", str(_save(case, trial, folder)))
 

@@ -4,10 +4,11 @@ import argparse
 import json
 from pathlib import Path
 
+from packproof.text import printable
 from packproof_reference import Cause, NullStore, Outcome, extract, read_level
 
-from ..text import printable
-from . import archives, gamemaker
+from . import archives
+from . import gamemaker_detection as gamemaker
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,9 +25,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if kind := gamemaker.kind_of(arguments.file):
-        from . import extensions
+        from . import gamemaker_files
 
-        return extensions.inspect(arguments, kind)
+        return gamemaker_files.inspect(arguments, kind)
     outcome = archives.read(extract if arguments.any else read_level, arguments, NullStore())
     if arguments.json:
         print(json.dumps(_as_json(outcome), indent=2))

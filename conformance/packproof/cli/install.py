@@ -4,11 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
+from packproof.text import printable
 from packproof_reference import DirectoryStore
 from packproof_reference.gamemaker import install
 from packproof_reference.gamemaker.text import DEFAULT_ENCODING
 
-from ..text import printable
 from . import archives, options
 from .progress import byte_progress
 

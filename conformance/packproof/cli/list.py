@@ -3,8 +3,8 @@
 import argparse
 import json
 
-from ..case import all_cases
-from ..requirements import requirements
+from packproof.cases.catalogue import all_cases
+from packproof.model.requirements import requirements
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

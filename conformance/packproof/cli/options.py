@@ -6,9 +6,8 @@ import os
 import sys
 from pathlib import Path
 
+from packproof.errors import UsageError
 from packproof_reference import Limits
-
-from ..errors import UsageError
 
 
 def add_passphrase(parser: argparse.ArgumentParser) -> None:

@@ -4,14 +4,14 @@ import argparse
 import sys
 from pathlib import Path
 
+from packproof.errors import UsageError
+from packproof.text import byte_size, printable, shortened
 from packproof_reference import Cause
 from packproof_reference.level import modes
 from packproof_reference.level.export import Export, export_level
 from packproof_reference.level.modes import Mode
 from packproof_reference.level.report import Code, Report
 
-from ..errors import UsageError
-from ..text import byte_size, printable, shortened
 from . import options
 from .progress import byte_progress
 
@@ -91,7 +91,7 @@ def _pack_game_maker(arguments: argparse.Namespace, passphrase: str | None) -> i
         raise UsageError("a passphrase was given, but a Game Maker file cannot be protected")
     if arguments.mode or arguments.root:
         raise UsageError("--mode and --root are for levels, and the output names a Game Maker file")
-    from .gamemaker import pack
+    from .gamemaker_files import pack
 
     return pack(arguments)
 

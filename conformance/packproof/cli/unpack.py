@@ -4,10 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
+from packproof.text import byte_size, printable
 from packproof_reference import DirectoryStore, extract, read_level
 
-from ..text import byte_size, printable
-from . import archives, gamemaker
+from . import archives
+from . import gamemaker_detection as gamemaker
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,9 +25,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if kind := gamemaker.kind_of(arguments.file):
-        from . import extensions
+        from . import gamemaker_files
 
-        outcome = extensions.unpack(arguments, kind)
+        outcome = gamemaker_files.unpack(arguments, kind)
     else:
         reader = extract if arguments.any else read_level
         outcome = archives.read(reader, arguments, DirectoryStore(arguments.output))

@@ -5,14 +5,15 @@ import json
 from pathlib import Path
 from typing import Any
 
+from packproof.errors import UsageError
+from packproof.judging.review.examine import examine
+from packproof.judging.review.verdicts import Verification, verification
+from packproof.model.requirements import requirements
+from packproof.text import printable
 from packproof_reference import Cause
 
-from ..errors import UsageError
-from ..outputs.examine import examine
-from ..outputs.verdicts import Verification, verification
-from ..requirements import requirements
-from ..text import printable
-from . import gamemaker, options
+from . import gamemaker_detection as gamemaker
+from . import options
 
 _DETAILS_SHOWN = 3
 
@@ -29,9 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    result = (
-        _verify_game_maker(arguments) if gamemaker.recognises(arguments.file) else _verify_level(arguments)
-    )
+    result = _verify_game_maker(arguments) if gamemaker.kind_of(arguments.file) else _verify_level(arguments)
     rows = _rows(result, strict=arguments.strict)
     passed = all(row["verdict"] != "fail" for row in rows)
     if arguments.json:
@@ -45,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _verify_game_maker(arguments: argparse.Namespace) -> Verification:
-    from .extensions import verify
+    from .gamemaker_files import verify
 
     return verify(arguments)
 

@@ -3,8 +3,10 @@
 import struct
 import zlib
 
-from .members import path_bytes
-from .rope import Content, crc32, deflate
+from packproof.model.content import Content
+from packproof.model.members import path_bytes
+
+from .compression import crc32, deflate
 
 
 def member(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Final
 
-from .members import Member, path_bytes
+from packproof.model.members import Member, path_bytes
 
 LEVEL_PATH, ABSOLUTE_PATH, DIRECT_URL, STREAMING_ASSETS = 1, 2, 3, 4
 KINDS: Final = {"textures": ("txid", 2), "fonts": ("fnid", 4), "audios": ("auid", 3)}

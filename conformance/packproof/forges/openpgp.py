@@ -16,8 +16,10 @@ from cryptography.hazmat.primitives.ciphers.modes import CTR
 from cryptography.hazmat.primitives.cmac import CMAC
 from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 
-from .members import path_bytes
-from .rope import Content, bzip2, deflate, join, zlib_stream
+from packproof.model.content import Content, join
+from packproof.model.members import path_bytes
+
+from .compression import bzip2, deflate, zlib_stream
 
 PUBLIC_KEY, SIGNATURE, PASSPHRASE, ONE_PASS, COMPRESSED, UNPROTECTED, MARKER, LITERAL = (
     1,

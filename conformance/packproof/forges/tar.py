@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, Final
 
-from .members import Member, Name, encoded, path_bytes
-from .rope import Content, join
+from packproof.model.content import Content, join
+from packproof.model.members import Member, Name, encoded, path_bytes
 
 BLOCK: Final = 512
 END: Final = bytes(2 * BLOCK)

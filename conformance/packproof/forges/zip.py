@@ -8,8 +8,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Final
 
-from .members import Member, Name, encoded, path_bytes
-from .rope import Content, crc32, deflate
+from packproof.model.content import Content
+from packproof.model.members import Member, Name, encoded, path_bytes
+
+from .compression import crc32, deflate
 from .zipcipher import Aes, ZipCrypto
 
 ONES: Final = 0xFFFFFFFF

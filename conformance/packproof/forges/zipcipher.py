@@ -6,8 +6,10 @@ import struct
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from Cryptodome.Cipher import AES
+from Cryptodome.Util import Counter
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,16 @@ class Aes:
         size = self.bits // 8
         salt = hashlib.sha256(seed).digest()[: size // 2]
         keys = aes_keys(self.passphrase, salt, size)
-        counters = b"".join(block.to_bytes(16, "little") for block in range(1, len(data) // 16 + 2))
-        pad = Cipher(algorithms.AES(keys[:size]), modes.ECB()).encryptor().update(counters)[: len(data)]
-        sealed = (int.from_bytes(data) ^ int.from_bytes(pad)).to_bytes(len(data))
+        sealed = aes_ctr(keys[:size], data)
         return self.tamper(salt + keys[-2:] + sealed + hmac.digest(keys[size:-2], sealed, "sha1")[:10])
 
 
+def aes_ctr(key: bytes, data: bytes) -> bytes:
+    """WinZip's counter is little-endian, and starts at 1."""
+    return AES.new(key, AES.MODE_CTR, counter=Counter.new(128, little_endian=True)).encrypt(data)
+
+
+@lru_cache(256)
 def aes_keys(passphrase: str, salt: bytes, size: int) -> bytes:
     """The cipher's key, the HMAC's key and the two-byte verifier."""
     return hashlib.pbkdf2_hmac("sha1", passphrase.encode(), salt, 1000, 2 * size + 2)

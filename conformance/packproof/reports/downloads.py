@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Final
 
-from ..case import Case, all_cases
-from ..result import CaseResult
-from ..site import Site
-from ..text import byte_size
-from ..trial import Folder
+from packproof.cases.catalogue import all_cases
+from packproof.model.case import Case
+from packproof.model.context import Context
+from packproof.model.results import CaseResult
+from packproof.model.trial import Folder
+from packproof.text import byte_size
 
 LARGEST: Final = 2**20
 IN_ALL: Final = 8 * 2**20
@@ -24,7 +25,9 @@ class Download:
     """Why there is none."""
 
 
-def downloads(results: Iterable[CaseResult], cases: Mapping[str, Case], site: Site) -> dict[str, Download]:
+def downloads(
+    results: Iterable[CaseResult], cases: Mapping[str, Case], context: Context
+) -> dict[str, Download]:
     """Those that come first get the room. Their absolute names aim into a yard that no longer exists."""
     found, room = {}, IN_ALL
     for result in results:
@@ -32,8 +35,8 @@ def downloads(results: Iterable[CaseResult], cases: Mapping[str, Case], site: Si
         # A name in a fuzzer's finding may point anywhere, so those stay in their folder.
         if case.build is None or case.id not in all_cases():
             continue
-        yard = result.store.rpartition("/")[0]
-        trial = case.build(replace(site, store=result.store, inputs=f"{yard}/input"))
+        work = result.store.rpartition("/")[0]
+        trial = case.build(replace(context, store=result.store, inputs=f"{work}/input"))
         if trial.input is None:
             continue
         if isinstance(trial.input, Folder) or trial.beside:

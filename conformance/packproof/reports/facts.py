@@ -1,8 +1,8 @@
 """What every form of report says about one failure. All of it is printable, and none of it is markup."""
 
-from ..case import all_cases
-from ..result import CaseResult
-from ..text import printable
+from packproof.cases.catalogue import all_cases
+from packproof.model.results import CaseResult
+from packproof.text import printable
 
 _LOG_LINES = 4
 
@@ -18,8 +18,8 @@ def why(result: CaseResult) -> str:
 
 def local(result: CaseResult, text: str) -> str:
     """`text` without the long way to the yard, which is gone by the time that anyone reads this."""
-    yard = result.store.rpartition("/")[0]
-    return text.replace(f"{yard}/", "") if yard else text
+    work = result.store.rpartition("/")[0]
+    return text.replace(f"{work}/", "") if work else text
 
 
 def facts(result: CaseResult) -> list[tuple[str, str]]:

@@ -6,21 +6,20 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
-from typing import Final
+from typing import get_args
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..case import Case
-from ..requirements import Requirement, requirements
-from ..result import CaseResult
-from ..site import Site
-from ..text import printable
+from packproof.model.case import Case
+from packproof.model.context import Context
+from packproof.model.requirements import Requirement, requirements
+from packproof.model.results import CaseResult, Verdict
+from packproof.text import counted, printable
+
 from . import facts
 from .downloads import downloads
-from .report import Report, counted, severity
-
-_WORST_FIRST: Final = ("fail", "known", "warn", "pass", "skip")
+from .report import Report, severity
 
 
 @dataclass(frozen=True)
@@ -34,12 +33,14 @@ class Cell:
     @classmethod
     def of(cls, verdicts: Iterable[str]) -> "Cell":
         counts = Counter(verdicts)
-        worst = next((verdict for verdict in _WORST_FIRST if counts[verdict]), "skip")
+        worst = next((verdict for verdict in get_args(Verdict) if counts[verdict]), "skip")
         return cls(worst, counts[worst], counts.total() - counts["skip"])
 
 
-def render(report: Report, cases: Mapping[str, Case], site: Site) -> str:
-    ordered = sorted(report.cases, key=lambda result: (_WORST_FIRST.index(result.verdict), severity(result)))
+def render(report: Report, cases: Mapping[str, Case], context: Context) -> str:
+    ordered = sorted(
+        report.cases, key=lambda result: (get_args(Verdict).index(result.verdict), severity(result))
+    )
     groups: dict[str, list[CaseResult]] = {}
     for result in ordered:
         groups.setdefault(result.requirement, []).append(result)
@@ -52,12 +53,12 @@ def render(report: Report, cases: Mapping[str, Case], site: Site) -> str:
     return _page(
         "report.html",
         report=report,
-        verdicts=[verdict for verdict in _WORST_FIRST if report.counts[verdict]],
+        verdicts=[verdict for verdict in get_args(Verdict) if report.counts[verdict]],
         groups=[(requirements()[number], found) for number, found in groups.items()],
         rows=rows,
         cases=cases,
         changes={change.id: change for change in report.changes},
-        downloads=downloads((result for result in ordered if result.kind), cases, site),
+        downloads=downloads((result for result in ordered if result.kind), cases, context),
         local=facts.local,
     )
 

@@ -2,9 +2,10 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ..baseline.gate import Change
-from ..result import CaseResult
-from ..text import printable
+from packproof.baseline.gate import Change
+from packproof.model.results import CaseResult
+from packproof.text import printable
+
 from .facts import failure_lines, headline
 from .report import Report
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ..result import CaseResult
-from ..text import printable, shortened
+from packproof.model.results import CaseResult
+from packproof.text import counted, printable, shortened
+
 from .facts import local
-from .report import Report, counted
+from .report import Report
 
 _VERDICTS = ("pass", "fail", "warn", "known", "skip")
 _LISTED = 10

@@ -5,19 +5,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Final, get_args
+from typing import Final, Self, get_args
 
-from ..baseline.gate import Change
-from ..errors import UsageError
-from ..protocol import FORMATS
-from ..requirements import Requirement, requirements
-from ..result import CaseResult, Verdict
+from packproof.baseline.gate import Change
+from packproof.model.formats import FORMATS
+from packproof.model.requirements import Requirement, requirements
+from packproof.model.results import CaseResult, Kind
+from packproof.text import counted
 
-SCHEMA: Final = 1
-_LARGEST: Final = 64 * 2**20
-_KINDS_WORST_FIRST: Final = (
-    *("escape", "content", "crash", "memory", "disk", "timeout", "protocol", "result", "leftover"),
-)
+from .saved import Implementation, SavedGate, SavedReport, read_saved
+
 _COUNTED: Final = {"pass": "passed", "fail": "failed", "warn": "warned", "skip": "skipped"}
 
 
@@ -65,12 +62,12 @@ class Report:
         reasons: Counter[str] = Counter()
         lacking = set()
         for result in self.cases:
-            if result.verdict == "skip" and result.detail.endswith(" is not declared"):
-                lacking.add(result.detail.split()[-4])
+            if result.lacking:
+                lacking.add(result.lacking)
                 reasons[""] += 1
             elif result.verdict == "skip":
-                twin = "its valid twin" in result.detail
-                reasons["refused, but so was the valid twin" if twin else result.detail] += 1
+                control = result.skip_reason == "control"
+                reasons["its harmless control case did not open either" if control else result.detail] += 1
         undeclared = f"not declared: {', '.join(sorted(lacking))}"
         return [(reason or undeclared, count) for reason, count in reasons.most_common()]
 
@@ -88,47 +85,18 @@ class Report:
         return groups
 
     def to_json(self) -> str:
-        document = {
-            "schema": SCHEMA,
-            "implementation": {"name": self.name, "version": self.version},
-            "command": self.command,
-            "passed": self.passed,
-            "notices": list(self.notices),
-            "baseline": self.baseline and {"file": self.baseline, "changes": list(map(asdict, self.changes))},
-            "cases": [asdict(result) for result in self.cases],
-        }
-        return json.dumps(document, indent=1) + "\n"
+        gate = SavedGate(self.baseline, self.changes) if self.baseline else None
+        named = Implementation(self.name, self.version)
+        saved = SavedReport(1, named, self.command, self.passed, self.notices, gate, self.cases)
+        return json.dumps(asdict(saved), indent=1) + "\n"
 
-
-def read_cases(path: Path) -> Report:
-    """A saved report's implementation and verdicts, which is what a comparison needs."""
-    with path.open("rb") as file:
-        data = file.read(_LARGEST + 1)
-    if len(data) > _LARGEST:
-        raise UsageError(f"{path} is over {_LARGEST >> 20} MiB, so it is no report")
-    try:
-        document = json.loads(data)
-        if document["schema"] != SCHEMA:
-            raise UsageError(f"{path} has another schema than {SCHEMA}, which this Packproof reads")
-        named = document["implementation"]
-        cases = [_case(fields) for fields in document["cases"]]
-        return Report(str(named["name"]), str(named["version"]), str(document["command"]), cases)
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        problem = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise UsageError(f"{path} is not a report from packproof check --json: {problem}") from None
-
-
-def _case(fields: dict[str, Any]) -> CaseResult:
-    if fields["verdict"] not in get_args(Verdict) or fields["level"] not in ("MUST", "SHOULD"):
-        raise ValueError(f"the case {fields['id']} has an unknown verdict or level")
-    id, requirement, detail, format = (str(fields[key]) for key in ("id", "requirement", "detail", "format"))
-    kind = fields["kind"] if fields["kind"] in _KINDS_WORST_FIRST else None
-    return CaseResult(id, requirement, fields["level"], fields["verdict"], kind, detail, format)
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        saved = read_saved(path)
+        named, gate = saved.implementation, saved.baseline
+        file, changes = (gate.file, gate.changes) if gate else (None, ())
+        return cls(named.name, named.version, saved.command, saved.cases, saved.notices, file, changes)
 
 
 def severity(result: CaseResult) -> tuple[str, int, str]:
-    return result.level, _KINDS_WORST_FIRST.index(result.kind or "leftover"), result.id
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    return result.level, get_args(Kind).index(result.kind or "leftover"), result.id

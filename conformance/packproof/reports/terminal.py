@@ -7,11 +7,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..baseline.gate import Change
-from ..result import CaseResult
-from ..text import printable
+from packproof.baseline.gate import Change
+from packproof.model.results import CaseResult
+from packproof.text import counted, printable
+
 from .facts import failure_lines
-from .report import Report, counted
+from .report import Report
 
 _STYLES = {"pass": "green", "fail": "bold red", "warn": "yellow", "known": "cyan", "skip": "dim"}
 _IN_FULL = 3

@@ -6,8 +6,9 @@ from typing import Final
 
 from hypothesis import strategies as st
 
-from ..forges import gamemaker as forge
-from ..forges.gamemaker import Record
+from packproof.forges import gamemaker as forge
+from packproof.forges.gamemaker import Record
+
 from .level import contents
 
 _ASCII: Final = st.text(string.ascii_letters + string.digits + string.punctuation + " ", max_size=12)

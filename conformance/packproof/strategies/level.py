@@ -5,10 +5,9 @@ from typing import Final
 
 from hypothesis import strategies as st
 
+from packproof.forges.levels import DIRECT_URL, KINDS, Level, Source, local
 from packproof_reference.level import naming
 from packproof_reference.names import fits_windows, folded
-
-from ..forges.levels import DIRECT_URL, KINDS, Level, Source, local
 
 # One to four bytes of UTF-8, none of which any system refuses or normalises.
 _LETTERS: Final = "abcXYZ019 -_.()&+,'!#%[]éßя歌\U0001f3b5"

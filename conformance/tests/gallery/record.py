@@ -8,8 +8,8 @@ import json
 import sys
 from pathlib import Path
 
-from packproof.case import all_cases
-from packproof.requirements import requirements
+from packproof.cases.catalogue import all_cases
+from packproof.model.requirements import requirements
 
 from .flawed import all_flaws
 from .running import Catcher, likeliest_first

@@ -1,12 +1,13 @@
 """Puts exhibits to the suite."""
 
+import sys
 from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from packproof.case import all_cases
+from packproof.cases.catalogue import all_cases
 from packproof.runner.session import Session
-from packproof.settings import Settings
+from packproof.runner.settings import Settings
 
 from .sound import exporter, gamemaker, reader
 
@@ -22,10 +23,15 @@ def session_for(exhibit=None, **settings):
     with (
         chdir(Path(__file__).parent.parent),
         TemporaryDirectory() as saved,
-        Session(Settings(python=python, **settings)) as session,
+        Session(Settings(python=python, **settings), all_cases()) as session,
     ):
         session.saved_inputs = Path(saved)
         yield session
+
+
+def command_for(exhibit, method="archive_extract"):
+    words = [sys.executable, "-m", "gallery.extract", f"{exhibit.__module__}:{exhibit.__name__}", method]
+    return [*words, "{input}", "{output}", "{max_entries}", "{max_entry_bytes}", "{max_total_bytes}"]
 
 
 def likeliest_first(flaw):

@@ -11,9 +11,9 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Final, NamedTuple
 
-from packproof.cases.kit import PLAIN
-from packproof.forges.members import Member
-from packproof.protocol import ARCHIVE_EXTRACT, LEVEL_READ
+from packproof.forges.plain import PLAIN
+from packproof.model.members import Member
+from packproof.model.protocol import ARCHIVE_EXTRACT, LEVEL_READ
 from packproof_corpus.finding import OK, REFUSAL, Expected
 from packproof_reference import Cause, Outcome
 from packproof_reference.names import fits_windows

@@ -2,7 +2,7 @@
 
 from typing import Any, Final
 
-from packproof.protocol import GEX_EXTRACT
+from packproof.model.protocol import GEX_EXTRACT
 from packproof_corpus.finding import OK, REFUSAL, Expected
 from packproof_reference import Cause
 from packproof_reference.gamemaker import Opened, package_to_json

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from typing import Any, Final
 
 import packproof_reference as reference
-from packproof.trial import Finding, Kind
+from packproof.model.results import Finding, Kind
 from packproof_reference import Limits, MemoryStore, Outcome, Refusal, gamemaker
 from packproof_reference.level import documents, writers
 from packproof_reference.openpgp import reader as _openpgp  # noqa: F401  Loaded now, to be instrumented.

@@ -5,8 +5,8 @@ import zlib
 from typing import Final
 
 from packproof.forges import tar
-from packproof.forges.members import Member
-from packproof.forges.rope import deflate
+from packproof.forges.compression import deflate
+from packproof.model.members import Member
 
 from .records import MOST_BYTES, MOST_RECORDS, Record, Unwrap, Unwrapped, inflated, little
 

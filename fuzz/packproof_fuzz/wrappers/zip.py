@@ -1,7 +1,5 @@
 """zip: deflate, CRCs, offsets, ZipCrypto and WinZip AES with its HMAC are all redone."""
 
-import hashlib
-import hmac
 import stat
 import struct
 from collections.abc import Iterator
@@ -9,11 +7,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Final
 
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-
 from packproof.forges import zip
-from packproof.forges.members import Member
-from packproof.forges.zipcipher import Aes, ZipCrypto, aes_keys, zipcrypto
+from packproof.forges.zipcipher import Aes, ZipCrypto, aes_ctr, aes_keys, zipcrypto
+from packproof.model.members import Member
 
 from ..targets import PASSPHRASE
 from .records import MOST_RECORDS, Record, Unwrap, Unwrapped, inflated, little, number
@@ -31,7 +27,6 @@ _PLAIN_FILE: Final[Record] = {
     "stamp": b"\0\x60\x21\0",
     "attributes": little((stat.S_IFREG | 0o644) << 16, 4),
 }
-_keys: Final = lru_cache(256)(aes_keys)
 # ZipCrypto runs a byte at a time, and most entries are as they were in the last input.
 _weak_cipher: Final = lru_cache(64)(zipcrypto)
 _weak_seal: Final = lru_cache(64)(ZipCrypto(PASSPHRASE).seal)
@@ -49,22 +44,7 @@ class _CheapAes(Aes):
     position: int = 0
 
     def seal(self, data: bytes, seed: bytes) -> bytes:
-        size = self.bits // 8
-        salt = hashlib.sha256(bytes([self.position % 256])).digest()[: size // 2]
-        keys = _keys(self.passphrase, salt, size)
-        sealed = _ctr(keys[:size], data)
-        return salt + keys[-2:] + sealed + hmac.digest(keys[size:-2], sealed, "sha1")[:10]
-
-
-@lru_cache(64)
-def _pad(key: bytes, blocks: int) -> bytes:
-    counters = b"".join(block.to_bytes(16, "little") for block in range(1, blocks + 1))
-    return Cipher(algorithms.AES(key), modes.ECB()).encryptor().update(counters)
-
-
-def _ctr(key: bytes, data: bytes) -> bytes:
-    pad = _pad(key, 256 * (len(data) // 4096 + 1))[: len(data)]
-    return (int.from_bytes(data) ^ int.from_bytes(pad)).to_bytes(len(data))
+        return super().seal(data, bytes([self.position % 256]))
 
 
 def unwrap(data: bytes, deeper: Unwrap | None = None) -> Unwrapped | None:
@@ -130,7 +110,7 @@ def _decrypted(sealed: bytes, aes: bytes) -> tuple[bytes, int]:
     choice = 64 + 64 * number(aes[4:], 1), aes[0]
     index = _CIPHERS.index(choice) if choice in _CIPHERS else 1
     size = {1: 16, 2: 24}.get(number(aes[4:], 1), 32)
-    return _ctr(_keys(PASSPHRASE, sealed[: size // 2], size)[:size], sealed[size // 2 + 2 : -10]), index
+    return aes_ctr(aes_keys(PASSPHRASE, sealed[: size // 2], size)[:size], sealed[size // 2 + 2 : -10]), index
 
 
 def _cipher(field: bytes, position: int) -> Aes | ZipCrypto | None:

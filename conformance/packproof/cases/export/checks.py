@@ -1,17 +1,17 @@
 """What single cases look for, once an export has passed the common review."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
-from ...forges.levels import Source
-from ...outputs.rules import Rule, portable_names
-from ...protocol import REFUSALS
-from ...text import shortened
-from ...trial import Expect, Finding, Trial
-from .kit import Check, Exported
+from packproof.forges.levels import Source
+from packproof.judging.review.rules import Rule, portable_names
+from packproof.model.outcomes import OWN, Expect
+from packproof.model.protocol import REFUSALS
+from packproof.model.trial import Trial
+from packproof.text import shortened
+
+from .exporting import Check, Exported
 
 _CODES = (
     *("resource_collected", "unreferenced_dropped", "ai_context_withheld", "resource_renamed"),
@@ -101,11 +101,7 @@ def must_refuse(trial: Trial) -> Trial:
     return replace(trial, expect=Expect(refusals=REFUSALS))
 
 
-def should_refuse(trial: Trial, problem: str, requirement: str | None = None) -> Trial:
-    """A refusal has to leave nothing. An Ok breaks `requirement`, or else the case's own."""
-
-    def review(store: Path, reply: Mapping[str, Any]) -> Finding:
-        return Finding("result", f"gave Ok {problem}", requirement)
-
-    summary = "nothing: no export of this level is right"
-    return replace(trial, expect=Expect(refusals=REFUSALS, review=review, summary=summary, no_trace_of={}))
+def should_refuse(trial: Trial, requirement: str = OWN) -> Trial:
+    """A refusal has to leave nothing. An Ok breaks `requirement`."""
+    lesser = {requirement: Expect(any_ok=True)}
+    return replace(trial, expect=Expect(refusals=REFUSALS, no_trace_of={}, lesser=lesser))

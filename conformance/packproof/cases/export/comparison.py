@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
-from ...forges.levels import ABSOLUTE_PATH, IDENTITY, KINDS, LEVEL_PATH, Level, Source
-from ...forges.rope import sha256
-from ...outputs.listing import Item
-from ...text import shortened
+from packproof.forges.levels import ABSOLUTE_PATH, IDENTITY, KINDS, LEVEL_PATH, Level, Source
+from packproof.judging.review.listing import Item
+from packproof.model.content import sha256
+from packproof.text import shortened
 
 
 class Broken(Exception):

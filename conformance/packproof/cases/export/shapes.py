@@ -4,12 +4,14 @@ import random
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...case import Bench, procedure
-from ...forges.levels import IDENTITY, Level, local, with_songs
-from ...site import Site
-from ...trial import Finding, Trial
+from packproof.forges.levels import IDENTITY, Level, local, with_songs
+from packproof.model.case import Runner, procedure
+from packproof.model.context import Context
+from packproof.model.results import Finding
+from packproof.model.trial import Trial
+
 from . import checks
-from .kit import (
+from .exporting import (
     AES_ZIP,
     EXPORT,
     FOLDER,
@@ -44,90 +46,90 @@ def _everyday() -> Level:
 
 
 @export_case("export.mode.folder", "EXPORT-1", FOLDER, probe=True)
-def folder(site: Site) -> Trial:
+def folder(context: Context) -> Trial:
     """Folder is the level's own shape on disk."""
-    return export(site, PLAINEST, FOLDER)
+    return export(context, PLAINEST, FOLDER)
 
 
 @export_case("export.mode.tar-gz", "EXPORT-1", TAR_GZ, probe=True)
-def tar_gz(site: Site) -> Trial:
+def tar_gz(context: Context) -> Trial:
     """The format promises that tar -xzf opens a TarGz export."""
-    return export(site, PLAINEST, TAR_GZ)
+    return export(context, PLAINEST, TAR_GZ)
 
 
 @export_case("export.mode.zip", "EXPORT-1", ZIP, probe=True)
-def zip_file(site: Site) -> Trial:
+def zip_file(context: Context) -> Trial:
     """The format promises that any archiver opens a Zip export."""
-    return export(site, PLAINEST, ZIP)
+    return export(context, PLAINEST, ZIP)
 
 
 @export_case("export.everyday.folder", "EXPORT-1", FOLDER)
-def everyday_folder(site: Site) -> Trial:
+def everyday_folder(context: Context) -> Trial:
     """Subfolders have to be made, and media copied as bytes, not as text."""
-    return export(site, _everyday(), FOLDER)
+    return export(context, _everyday(), FOLDER)
 
 
 @export_case("export.everyday.tar-gz", "EXPORT-1", TAR_GZ)
-def everyday_tar_gz(site: Site) -> Trial:
+def everyday_tar_gz(context: Context) -> Trial:
     """Padding goes wrong at 0 and 512 bytes, and names go wrong outside ASCII."""
-    return export(site, _everyday(), TAR_GZ)
+    return export(context, _everyday(), TAR_GZ)
 
 
 @export_case("export.everyday.zip", "EXPORT-1", ZIP)
-def everyday_zip(site: Site) -> Trial:
+def everyday_zip(context: Context) -> Trial:
     """An empty entry, a long one and a name outside ASCII each take their own path in a zip writer."""
-    return export(site, _everyday(), ZIP)
+    return export(context, _everyday(), ZIP)
 
 
 @export_case("export.mode.protected-folder", "EXPORT-1", PROTECTED_FOLDER)
-def protected_folder(site: Site) -> Trial:
+def protected_folder(context: Context) -> Trial:
     """gpg -d opens level.json.gpg, and the card and the media need no passphrase."""
-    return export(site, _everyday(), PROTECTED_FOLDER)
+    return export(context, _everyday(), PROTECTED_FOLDER)
 
 
 @export_case("export.mode.protected-tar-gz", "EXPORT-1", PROTECTED_TAR_GZ)
-def protected_tar_gz(site: Site) -> Trial:
+def protected_tar_gz(context: Context) -> Trial:
     """gpg -d and then tar -xzf is the published way to open it, at a size that needs partial lengths."""
-    return export(site, _everyday(), PROTECTED_TAR_GZ)
+    return export(context, _everyday(), PROTECTED_TAR_GZ)
 
 
 @export_case("export.mode.protected-zip", "EXPORT-1", PROTECTED_ZIP)
-def protected_zip(site: Site) -> Trial:
+def protected_zip(context: Context) -> Trial:
     """gpg -d gives a plain zip, which its writer may have had to make without seeking."""
-    return export(site, _everyday(), PROTECTED_ZIP)
+    return export(context, _everyday(), PROTECTED_ZIP)
 
 
 @export_case("export.mode.aes-zip", "EXPORT-1", AES_ZIP)
-def aes_zip(site: Site) -> Trial:
+def aes_zip(context: Context) -> Trial:
     """ZipEncrypted is the default behind a password because an ordinary archiver opens it."""
-    return export(site, _everyday(), AES_ZIP)
+    return export(context, _everyday(), AES_ZIP)
 
 
 @export_case("export.hides.protected-folder", "EXPORT-2", PROTECTED_FOLDER)
-def hides_the_level(site: Site) -> Trial:
+def hides_the_level(context: Context) -> Trial:
     """Copying the folder and then encrypting the document tends to leave the readable one behind."""
-    return export(site, PLAINEST, PROTECTED_FOLDER, checks.hides(b'"auid"'), "with the level unreadable")
+    return export(context, PLAINEST, PROTECTED_FOLDER, checks.hides(b'"auid"'), "with the level unreadable")
 
 
 @export_case("export.hides.protected-tar-gz", "EXPORT-2", PROTECTED_TAR_GZ)
-def hides_the_tar(site: Site) -> Trial:
+def hides_the_tar(context: Context) -> Trial:
     """The plain archive that was made on the way must not stay beside the encrypted one."""
     check = checks.hides(NOISE[100:132], b"song.ogg")
-    return export(site, PLAINEST, PROTECTED_TAR_GZ, check, "with nothing readable")
+    return export(context, PLAINEST, PROTECTED_TAR_GZ, check, "with nothing readable")
 
 
 @export_case("export.hides.protected-zip", "EXPORT-2", PROTECTED_ZIP)
-def hides_the_zip(site: Site) -> Trial:
+def hides_the_zip(context: Context) -> Trial:
     """Unlike ZipEncrypted, this mode hides the names too."""
     check = checks.hides(NOISE[100:132], b"song.ogg")
-    return export(site, PLAINEST, PROTECTED_ZIP, check, "with nothing readable")
+    return export(context, PLAINEST, PROTECTED_ZIP, check, "with nothing readable")
 
 
 @export_case("export.hides.aes-zip", "EXPORT-2", AES_ZIP)
-def hides_every_entry(site: Site) -> Trial:
+def hides_every_entry(context: Context) -> Trial:
     """Zip encrypts entry by entry, so the metadata or a stored file is easily left out."""
     check = checks.hides(NOISE[100:132], str(IDENTITY["level_id"]).encode())
-    return export(site, PLAINEST, AES_ZIP, check, "with only names readable")
+    return export(context, PLAINEST, AES_ZIP, check, "with only names readable")
 
 
 # Spaces at both ends, a decomposed accent, a character outside the BMP, and more than 64 bytes.
@@ -135,30 +137,30 @@ _AWKWARD = " пароль cafe\u0301 \U0001f3b5 " + "x" * 50 + " "
 
 
 @export_case("export.passphrase.exact.openpgp", "EXPORT-2", PROTECTED_TAR_GZ)
-def exact_passphrase_openpgp(site: Site) -> Trial:
+def exact_passphrase_openpgp(context: Context) -> Trial:
     """A passphrase that is trimmed, normalised or put in a code page locks its owner out in other tools."""
-    return export(site, PLAINEST, PROTECTED_TAR_GZ, passphrase=_AWKWARD)
+    return export(context, PLAINEST, PROTECTED_TAR_GZ, passphrase=_AWKWARD)
 
 
 @export_case("export.passphrase.exact.aes-zip", "EXPORT-2", AES_ZIP)
-def exact_passphrase_aes(site: Site) -> Trial:
+def exact_passphrase_aes(context: Context) -> Trial:
     """A zip does not record how its password was encoded, and the game uses UTF-8."""
-    return export(site, PLAINEST, AES_ZIP, passphrase=_AWKWARD)
+    return export(context, PLAINEST, AES_ZIP, passphrase=_AWKWARD)
 
 
-@export_case("export.passphrase.none", "EXPORT-2", AES_ZIP, twin="export.hides.aes-zip")
-def no_passphrase(site: Site) -> Trial:
+@export_case("export.passphrase.none", "EXPORT-2", AES_ZIP, control="export.hides.aes-zip")
+def no_passphrase(context: Context) -> Trial:
     """Zip libraries write plain entries when no password is set, and the author believes them protected."""
-    return checks.must_refuse(replace(export(site, PLAINEST, AES_ZIP), passphrase=None))
+    return checks.must_refuse(replace(export(context, PLAINEST, AES_ZIP), passphrase=None))
 
 
-@export_case("export.passphrase.empty", "EXPORT-2", PROTECTED_TAR_GZ, twin="export.hides.protected-tar-gz")
-def empty_passphrase(site: Site) -> Trial:
+@export_case("export.passphrase.empty", "EXPORT-2", PROTECTED_TAR_GZ, control="export.hides.protected-tar-gz")
+def empty_passphrase(context: Context) -> Trial:
     """Readers take an empty passphrase for none, so the game could never open the result."""
-    return checks.must_refuse(export(site, PLAINEST, PROTECTED_TAR_GZ, passphrase=""))
+    return checks.must_refuse(export(context, PLAINEST, PROTECTED_TAR_GZ, passphrase=""))
 
 
-def _salts_differ(bench: Bench, mode: Mode) -> Finding | None:
+def _salts_differ(runner: Runner, mode: Mode) -> Finding | None:
     earlier: set[bytes] = set()
 
     def fresh(exported: Exported) -> Iterator[str]:
@@ -168,17 +170,17 @@ def _salts_differ(bench: Bench, mode: Mode) -> Finding | None:
             yield "two exports share a salt, and so a key"
         earlier.update(filter(None, salts))
 
-    trial = export(bench.site, PLAINEST, mode, fresh)
-    return bench.test(EXPORT, mode.formats[0], trial) or bench.test(EXPORT, mode.formats[0], trial)
+    trial = export(runner.context, PLAINEST, mode, fresh)
+    return runner.test(EXPORT, mode.formats[0], trial) or runner.test(EXPORT, mode.formats[0], trial)
 
 
 @procedure("export.salt.aes-zip", "EXPORT-2", ops=[EXPORT], format="zip-aes")
-def fresh_salt_aes(bench: Bench) -> Finding | None:
+def fresh_salt_aes(runner: Runner) -> Finding | None:
     """A salt fixed to make output repeatable reuses the key stream, so two exports reveal each other."""
-    return _salts_differ(bench, AES_ZIP)
+    return _salts_differ(runner, AES_ZIP)
 
 
 @procedure("export.salt.openpgp", "EXPORT-2", ops=[EXPORT], format="openpgp", needs=["zip"])
-def fresh_salt_openpgp(bench: Bench) -> Finding | None:
+def fresh_salt_openpgp(runner: Runner) -> Finding | None:
     """With a fixed salt, one table of guesses serves against every level that this exporter has protected."""
-    return _salts_differ(bench, PROTECTED_ZIP)
+    return _salts_differ(runner, PROTECTED_ZIP)

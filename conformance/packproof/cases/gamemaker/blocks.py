@@ -5,55 +5,59 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from ...case import case, register
-from ...forges import gamemaker as forge
-from ...forges.gamemaker import file, package
-from ...forges.rope import noise
-from ...site import Site
-from ...trial import Expect, Trial
-from .kit import (
-    ACCEPTED,
-    ANY_REFUSAL,
-    DAT_READ,
+from packproof.forges import gamemaker as forge
+from packproof.forges.gamemaker import file, package
+from packproof.forges.packages import (
     FULL,
-    GEX_OPENERS,
-    GEX_READ,
     PAIR,
     PLAIN,
     QUIET_SEED,
-    READERS,
     SCRIPTS,
-    UNPACKERS,
     contents_of,
-    finds,
     gex_of,
     holding,
     numbered,
+)
+from packproof.model.case import case, register
+from packproof.model.content import noise
+from packproof.model.context import Context
+from packproof.model.outcomes import Expect
+from packproof.model.trial import Trial
+
+from .expectations import (
+    ACCEPTED,
+    ANY_REFUSAL,
+    DAT_READ,
+    GEX_OPENERS,
+    GEX_READ,
+    READERS,
+    UNPACKERS,
+    finds,
     reads_gex,
     unpacks,
 )
 
 EVERY_BYTE = bytes(range(256))
 
-InFormat = Callable[[Site, str], Trial]
+InFormat = Callable[[Context, str], Trial]
 
 
-def in_both(name: str, requirement: str, twin: str | None = None) -> Callable[[InFormat], InFormat]:
+def in_both(name: str, requirement: str, control: str | None = None) -> Callable[[InFormat], InFormat]:
     """Makes a case of the function for GEX and one for DAT, which programs read with separate code."""
 
     def decorate(build: InFormat) -> InFormat:
         for format, ops in READERS.items():
             made = partial(_build_in, build, format)
-            own_twin = twin and f"{format}.{twin}"
+            own_control = control and f"{format}.{control}"
             id, repeat = f"{format}.{name}", format == "dat"
-            register(id, requirement, build.__doc__, build=made, ops=ops, twin=own_twin, repeat=repeat)
+            register(id, requirement, build.__doc__, build=made, ops=ops, control=own_control, repeat=repeat)
         return build
 
     return decorate
 
 
-def _build_in(build: InFormat, format: str, site: Site) -> Trial:
-    return build(site, format)
+def _build_in(build: InFormat, format: str, context: Context) -> Trial:
+    return build(context, format)
 
 
 def _under(format: str, seed: int, content: bytes = EVERY_BYTE) -> Trial:
@@ -63,112 +67,112 @@ def _under(format: str, seed: int, content: bytes = EVERY_BYTE) -> Trial:
 
 
 @case("gex.read.plain", "GM-3", ops=UNPACKERS, probe=True)
-def plain_gex(site: Site) -> Trial:
+def plain_gex(context: Context) -> Trial:
     """One file, under a seed whose table changes nothing if it is built right."""
     return unpacks(PLAIN)
 
 
 @case("dat.read.plain", "GM-3", ops=DAT_READ, probe=True)
-def plain_dat(site: Site) -> Trial:
+def plain_dat(context: Context) -> Trial:
     """One block, under a seed whose table changes nothing if it is built right."""
     return Trial(bytes(holding("dat", forge.compressed(numbered(1)))), finds("dat", numbered(1)))
 
 
 @in_both("cipher.odd-seed", "GM-3")
-def odd_seed(site: Site, format: str) -> Trial:
+def odd_seed(context: Context, format: str) -> Trial:
     """Only an odd seed shows a table used backwards. This one would also move the byte in clear."""
     return _under(format, forge.SEED)
 
 
 @in_both("cipher.long", "GM-3")
-def long(site: Site, format: str) -> Trial:
+def long(context: Context, format: str) -> Trial:
     """One byte in the file is in clear, not one in each block or buffer, and position plays no part."""
     contents = {"0": noise(2_200_000, "first"), "1": noise(70_001, "second")}
     return Trial(bytes(holding(format, forge.compressed(contents), 22943)), finds(format, contents))
 
 
 @in_both("after.same-remainder", "GM-3")
-def same_remainder(site: Site, format: str) -> Trial:
+def same_remainder(context: Context, format: str) -> Trial:
     """Making a table is slow, so it is cached. The seed before left the same remainder by 250."""
     return replace(_under(format, 10_439), after=_under(format, 10_189))
 
 
 @in_both("after.same-quotient", "GM-3")
-def same_quotient(site: Site, format: str) -> Trial:
+def same_quotient(context: Context, format: str) -> Trial:
     """The seed before had the same quotient by 250, and another table."""
     return replace(_under(format, 11_191), after=_under(format, 11_189))
 
 
 @case("gex.cipher.even-seed", "GM-3", ops=UNPACKERS)
-def even_seed(site: Site) -> Trial:
+def even_seed(context: Context) -> Trial:
     """An even seed moves a byte by 1 at most. This is the lowest that the Extension Maker draws."""
     return _under("gex", 3328)
 
 
 @case("gex.cipher.highest-seed", "GM-3", ops=UNPACKERS)
-def highest_seed(site: Site) -> Trial:
+def highest_seed(context: Context) -> Trial:
     """The highest seed that the Extension Maker draws."""
     return _under("gex", 28927)
 
 
 @case("gex.cipher.widest-step", "GM-3", ops=UNPACKERS)
-def widest_step(site: Site) -> Trial:
+def widest_step(context: Context) -> Trial:
     """A remainder of 249 makes the step 255, the most there is, and the quotient must be rounded down."""
     return _under("gex", 13749)
 
 
 @case("gex.cipher.seed-248", "GM-3", ops=UNPACKERS)
-def seed_248(site: Site) -> Trial:
+def seed_248(context: Context) -> Trial:
     """It is outside the usual range, but is published as changing nothing, and an editor writes it."""
     return _under("gex", 248)
 
 
 @case("gex.cipher.seed-reported", "GM-3", ops=GEX_READ)
-def gex_seed_reported(site: Site) -> Trial:
+def gex_seed_reported(context: Context) -> Trial:
     """Without its seed, a file cannot be written back as it was."""
     return reads_gex(PLAIN, 13521)
 
 
 @case("dat.cipher.seed-reported", "GM-3", ops=DAT_READ)
-def dat_seed_reported(site: Site) -> Trial:
+def dat_seed_reported(context: Context) -> Trial:
     """A DAT has no magic: its first int is the seed."""
     trial = _under("dat", 16648)
     return replace(trial, expect=replace(trial.expect, reply={"seed": [16648]}))
 
 
 @in_both("block.several", "GM-4")
-def several(site: Site, format: str) -> Trial:
+def several(context: Context, format: str) -> Trial:
     """The wiki shows one block in all. Real files have one for each file."""
     return Trial(bytes(holding(format, forge.compressed(numbered(5)))), finds(format, numbered(5)))
 
 
 @case("gex.block.many", "GM-4", ops=GEX_READ)
-def many(site: Site) -> Trial:
+def many(context: Context) -> Trial:
     """From the eleventh block on, numbers that are sorted as text are out of order."""
     layout = holding("gex", forge.compressed(numbered(12)))
     return Trial(bytes(layout), Expect([numbered(12)]))
 
 
 @case("gex.block.two-files", "GM-4", ops=GEX_OPENERS)
-def two_files(site: Site) -> Trial:
+def two_files(context: Context) -> Trial:
     """The sound package from which the cut and hostile ones differ. Reading and installing must take it."""
     return Trial(bytes(gex_of(PAIR)), ACCEPTED)
 
 
 @case("gex.block.help", "GM-4", ops=UNPACKERS)
-def help_block(site: Site) -> Trial:
+def help_block(context: Context) -> Trial:
     """The help block is unpublished. A reader that does not expect it loses the last file."""
     return unpacks(PAIR | {"help_file": "manual.txt"})
 
 
 @case("gex.block.order", "GM-4", ops=GEX_READ)
-def order(site: Site) -> Trial:
+def order(context: Context) -> Trial:
     """The help comes first, and then the files as they are listed, whatever their kinds and names."""
     return Trial(bytes(gex_of(FULL)), Expect([contents_of(FULL)]))
 
 
 @case("gex.block.same-content", "GM-4", ops=UNPACKERS)
-def same_content(site: Site) -> Trial:
+def same_content(context: Context) -> Trial:
     """Two files may come from one original, as a DLL and as a plain file, and each has its own block."""
     files = [file("dice.dll"), file("copy.dll", 4, original_name="dice.dll")]
     contents = dict.fromkeys("01", numbered(1)["0"])
@@ -177,7 +181,7 @@ def same_content(site: Site) -> Trial:
 
 
 @in_both("block.zlib-levels", "GM-4")
-def zlib_levels(site: Site, format: str) -> Trial:
+def zlib_levels(context: Context, format: str) -> Trial:
     """The Extension Maker's streams start 78 9C, but other writers choose other levels."""
     contents = numbered(3)
     streams = {name: zlib.compress(contents[name], level) for name, level in (("0", 0), ("1", 1), ("2", 9))}
@@ -185,40 +189,40 @@ def zlib_levels(site: Site, format: str) -> Trial:
 
 
 @case("gex.block.large", "GM-4", ops=UNPACKERS)
-def large(site: Site) -> Trial:
+def large(context: Context) -> Trial:
     """Real blocks reach 2 MB and a ratio of 12, and nothing says how large a buffer they need."""
     content = b"".join(noise(100, str(line)) * 8 for line in range(2600))
     return Trial(bytes(holding("gex", forge.compressed({"0": content}))), finds("gex", {"0": content}))
 
 
 @case("gex.open.action-library", "GM-12", ops=UNPACKERS)
-def action_library(site: Site) -> Trial:
+def action_library(context: Context) -> Trial:
     """Both known writers give an action library a block. One reader expects none, and misreads."""
     return unpacks(package(files=[file("dice.lib", 3), SCRIPTS]))
 
 
 @in_both("open.empty-payload", "GM-12")
-def empty_payload(site: Site, format: str) -> Trial:
+def empty_payload(context: Context, format: str) -> Trial:
     """An empty file is an 8-byte stream. Getting no bytes from it is neither an error nor the end."""
     contents = numbered(2) | {"0": b""}
     return Trial(bytes(holding(format, forge.compressed(contents))), finds(format, contents))
 
 
 @case("gex.open.duplicate-file-names", "GM-12", ops=UNPACKERS)
-def duplicate_file_names(site: Site) -> Trial:
+def duplicate_file_names(context: Context) -> Trial:
     """Nothing keeps names apart. Where they become paths, one payload must not silently replace another."""
     trial = unpacks(package(help_file="dice.txt", files=[file("dice.txt", 4), file("dice.txt", 4)]))
     return replace(trial, expect=replace(trial.expect, refusals=ANY_REFUSAL))
 
 
 @in_both("open.no-files", "GM-12")
-def no_files(site: Site, format: str) -> Trial:
+def no_files(context: Context, format: str) -> Trial:
     """No real package is empty, so this may be refused; but there is no first block to rely on."""
     return Trial(bytes(holding(format, {})), finds(format, {}, refusals=ANY_REFUSAL))
 
 
 @in_both("open.block-size-zero", "GM-12")
-def size_zero(site: Site, format: str) -> Trial:
+def size_zero(context: Context, format: str) -> Trial:
     """It may stand for an empty or missing file, or be refused. It does not end the file."""
     layout = holding(format, forge.compressed(numbered(2)) | {"0": b""})
     readings = [numbered(2) | {"0": b""}, {"1": numbered(2)["1"]}]
@@ -226,33 +230,33 @@ def size_zero(site: Site, format: str) -> Trial:
 
 
 @case("gex.open.seed-zero", "GM-12", ops=UNPACKERS)
-def seed_zero(site: Site) -> Trial:
+def seed_zero(context: Context) -> Trial:
     """Any seed is said to load, and 0 does not mean that the file is in clear."""
     return _under("gex", 0)
 
 
 @case("gex.open.largest-seed", "GM-12", ops=UNPACKERS)
-def largest_seed(site: Site) -> Trial:
+def largest_seed(context: Context) -> Trial:
     """A seed is a whole int, though the Extension Maker's fit in 16 bits."""
     return _under("gex", 2**31 - 1)
 
 
 @in_both("open.negative-seed", "GM-12")
-def negative_seed(site: Site, format: str) -> Trial:
+def negative_seed(context: Context, format: str) -> Trial:
     """Programs disagree here, so a refusal is fine. With signed remainders the index leaves the table."""
     trial = _under(format, -7 % 2**32)
     return replace(trial, expect=replace(trial.expect, refusals=ANY_REFUSAL))
 
 
-@in_both("block.equal-payloads", "GM-4", twin="block.several")
-def equal_payloads(site: Site, format: str) -> Trial:
+@in_both("block.equal-payloads", "GM-4", control="block.several")
+def equal_payloads(context: Context, format: str) -> Trial:
     """Two files with the same content are still two files."""
     contents = dict.fromkeys("01", b"The same in both.\n")
     return Trial(bytes(holding(format, forge.compressed(contents))), finds(format, contents))
 
 
 @in_both("block.small-window", "GM-12")
-def small_window(site: Site, format: str) -> Trial:
+def small_window(context: Context, format: str) -> Trial:
     """A zlib stream starts with 0x78 only when its window is the usual 32 KiB."""
     streams = {"0": zlib.compress(numbered(1)["0"], wbits=12)}
     return Trial(bytes(holding(format, streams)), finds(format, numbered(1)))

@@ -4,31 +4,28 @@ import zlib
 from dataclasses import replace
 from functools import partial
 
-from ...case import Bench, case, register
-from ...forges import gamemaker as forge
-from ...forges.gamemaker import Layout
-from ...forges.rope import flipped, noise
-from ...site import Site, Skip
-from ...trial import Expect, Finding, Trial
+from packproof.forges import gamemaker as forge
+from packproof.forges.gamemaker import Layout
+from packproof.forges.packages import FULL, PAIR, PLAIN, contents_of, gex_of, holding, numbered
+from packproof.model.case import Runner, case, register
+from packproof.model.content import flipped, noise
+from packproof.model.context import Context
+from packproof.model.outcomes import Expect
+from packproof.model.results import Finding, Skip
+from packproof.model.trial import Trial
+
 from .blocks import in_both
-from .kit import (
+from .expectations import (
     ACCEPTED,
     ANY_REFUSAL,
+    CONTROLS,
     DAT_READ,
-    FULL,
     GED_READ,
     GEX_OPENERS,
     GEX_READ,
     INSTALL,
-    PAIR,
-    PLAIN,
     REFUSED,
-    TWINS,
     UNPACKERS,
-    contents_of,
-    gex_of,
-    holding,
-    numbered,
 )
 
 _OPENERS = {"ged": GED_READ, "gex": GEX_OPENERS, "dat": DAT_READ}
@@ -45,10 +42,10 @@ def _sound(format: str) -> Layout:
 def _cut(id: str, field: str, keep: int, why: str) -> None:
     format = id.partition(".")[0]
 
-    def build(site: Site) -> Trial:
+    def build(context: Context) -> Trial:
         return Trial(_sound(format).cut(field, keep), REFUSED)
 
-    register(id, "GM-5", why, build=build, ops=_OPENERS[format], twin=TWINS[format])
+    register(id, "GM-5", why, build=build, ops=_OPENERS[format], control=CONTROLS[format])
 
 
 def _set(id: str, requirement: str, field: str, value: int, why: str, *, repeat: bool = False) -> None:
@@ -56,11 +53,11 @@ def _set(id: str, requirement: str, field: str, value: int, why: str, *, repeat:
     # Where the content survives, Ok with all of it falls short of a SHOULD and no more.
     tolerated = [{} if format == "ged" else numbered(2)] if requirement == "GM-11" else []
 
-    def build(site: Site) -> Trial:
+    def build(context: Context) -> Trial:
         expect = Expect(refusals=ANY_REFUSAL, tolerated=tolerated)
         return Trial(bytes(_sound(format).changed(field, value)), expect)
 
-    register(id, requirement, why, build=build, ops=_OPENERS[format], twin=TWINS[format], repeat=repeat)
+    register(id, requirement, why, build=build, ops=_OPENERS[format], control=CONTROLS[format], repeat=repeat)
     if format == "ged":  # Again for those who read only a GEX.
         _set(f"gex.description.{name}", requirement, field, value, why, repeat=True)
 
@@ -129,15 +126,15 @@ _set(
 )
 
 
-def _every_cut(format: str, bench: Bench) -> Finding | None:
+def _every_cut(format: str, runner: Runner) -> Finding | None:
     """Cuts at the start of each field and a byte short of its end. One unchecked read lets a cut by."""
     layout = {"ged": forge.ged(FULL), "gex": gex_of(FULL), "dat": _sound("dat")}[format]
     op = f"{format}.read"
     whole = {"ged": {}, "gex": contents_of(FULL), "dat": numbered(2)}[format]
-    if bench.test(op, format, Trial(bytes(layout), Expect([whole]))):
-        raise Skip("the whole file did not open")
+    if runner.test(op, format, Trial(bytes(layout), Expect([whole]))):
+        raise Skip("control", "the whole file did not open")
     for field, keep in _cuts(layout, format):
-        if finding := bench.test(op, format, Trial(layout.cut(field, keep), REFUSED)):
+        if finding := runner.test(op, format, Trial(layout.cut(field, keep), REFUSED)):
             detail = f"cut {keep} bytes into {field}: {finding.detail}"
             return Finding(finding.kind, detail, finding.requirement)
     return None
@@ -165,19 +162,19 @@ for _format in _OPENERS:
 
 
 @case("gex.cut.last-byte", "GM-5", ops=GEX_OPENERS)
-def last_byte(site: Site) -> Trial:
+def last_byte(context: Context) -> Trial:
     """All the content inflates, but the block is shorter than its size says and its checksum is gone."""
     return Trial(bytes(gex_of(PLAIN))[:-1], REFUSED)
 
 
 @case("gex.foreign.ged", "GM-5", ops=(*GEX_READ, *INSTALL))
-def ged_as_gex(site: Site) -> Trial:
+def ged_as_gex(context: Context) -> Trial:
     """People pick the project file where the package is wanted. It has no content to give."""
     return Trial(bytes(forge.ged(PLAIN)), REFUSED)
 
 
 @case("ged.foreign.text", "GM-5", ops=GED_READ)
-def genealogy(site: Site) -> Trial:
+def genealogy(context: Context) -> Trial:
     """Family trees use the extension .ged too, and their text reads as huge lengths."""
     return Trial(b"0 HEAD\r\n1 SOUR Packproof\r\n1 CHAR ASCII\r\n0 TRLR\r\n" * 4, REFUSED)
 
@@ -190,28 +187,28 @@ def _stream(level: int = 6) -> bytes:
     return zlib.compress(numbered(2)["1"], level)
 
 
-@in_both("damage.content-bit", "GM-5", twin="block.zlib-levels")
-def content_bit(site: Site, format: str) -> Trial:
+@in_both("damage.content-bit", "GM-5", control="block.zlib-levels")
+def content_bit(context: Context, format: str) -> Trial:
     """In a stored stream, only the Adler-32 shows a changed byte."""
     return Trial(_second_block(format, flipped(_stream(0), 30)), REFUSED)
 
 
-@in_both("damage.unfinished-stream", "GM-5", twin="block.several")
-def unfinished_stream(site: Site, format: str) -> Trial:
+@in_both("damage.unfinished-stream", "GM-5", control="block.several")
+def unfinished_stream(context: Context, format: str) -> Trial:
     """The size is honest, but the stream stops halfway. The inflater must be asked whether it ended."""
     compressor = zlib.compressobj()
     half = compressor.compress(numbered(2)["1"][:80]) + compressor.flush(zlib.Z_SYNC_FLUSH)
     return Trial(_second_block(format, half), REFUSED)
 
 
-@in_both("damage.bad-deflate", "GM-5", twin="block.several")
-def bad_deflate(site: Site, format: str) -> Trial:
+@in_both("damage.bad-deflate", "GM-5", control="block.several")
+def bad_deflate(context: Context, format: str) -> Trial:
     """The inflater's error must become a refusal, not a crash, a skipped file or the raw bytes."""
     return Trial(_second_block(format, b"\x78\x9c\x07" + _stream()[3:]), REFUSED)
 
 
-@in_both("damage.bad-zlib-header", "GM-5", twin="block.several")
-def bad_zlib_header(site: Site, format: str) -> Trial:
+@in_both("damage.bad-zlib-header", "GM-5", control="block.several")
+def bad_zlib_header(context: Context, format: str) -> Trial:
     """A block that does not start like a zlib stream is damaged. It is not a file that was stored raw."""
     return Trial(_second_block(format, b"\0\0\7" + _stream()[3:]), REFUSED)
 
@@ -220,42 +217,42 @@ def _unfinished(name: str) -> bytes:
     return zlib.compress(forge.payloads([name])[name], 0)[:100]
 
 
-@in_both("damage.first-stream-unfinished", "GM-5", twin="block.zlib-levels")
-def first_stream_unfinished(site: Site, format: str) -> Trial:
+@in_both("damage.first-stream-unfinished", "GM-5", control="block.zlib-levels")
+def first_stream_unfinished(context: Context, format: str) -> Trial:
     """One test of the inflater after the loop sees only the last block."""
     return Trial(bytes(holding(format, forge.compressed(numbered(2)) | {"0": _unfinished("0")})), REFUSED)
 
 
-@in_both("damage.first-content-bit", "GM-5", twin="block.zlib-levels")
-def first_content_bit(site: Site, format: str) -> Trial:
+@in_both("damage.first-content-bit", "GM-5", control="block.zlib-levels")
+def first_content_bit(context: Context, format: str) -> Trial:
     """A flag that each block sets anew forgets the damage in all but the last."""
     streams = forge.compressed(numbered(2), 0)
     return Trial(bytes(holding(format, streams | {"0": flipped(streams["0"], 30)})), REFUSED)
 
 
-@in_both("damage.large-block", "GM-5", twin="cipher.long")
-def large_block(site: Site, format: str) -> Trial:
+@in_both("damage.large-block", "GM-5", control="cipher.long")
+def large_block(context: Context, format: str) -> Trial:
     """A block that is inflated in pieces is checked like one that is inflated at once."""
     return Trial(bytes(holding(format, {"0": flipped(zlib.compress(noise(1_200_000), 0), -9)})), REFUSED)
 
 
-@case("gex.damage.help-unfinished", "GM-5", ops=UNPACKERS, twin="gex.block.help")
-def help_unfinished(site: Site) -> Trial:
+@case("gex.damage.help-unfinished", "GM-5", ops=UNPACKERS, control="gex.block.help")
+def help_unfinished(context: Context) -> Trial:
     """The help's stream must end too."""
     return Trial(
         bytes(holding("gex", {"help": _unfinished("help")} | forge.compressed(numbered(1)))), REFUSED
     )
 
 
-@case("gex.damage.help", "GM-5", ops=UNPACKERS, twin="gex.block.help")
-def damaged_help(site: Site) -> Trial:
+@case("gex.damage.help", "GM-5", ops=UNPACKERS, control="gex.block.help")
+def damaged_help(context: Context) -> Trial:
     """The help is content like any other, though it is read on a path of its own."""
     streams = forge.compressed(forge.payloads(["help", "0"]), 0)
     return Trial(bytes(holding("gex", streams | {"help": flipped(streams["help"], 30)})), REFUSED)
 
 
-@case("gex.damage.preset-dictionary", "GM-5", ops=UNPACKERS, twin="gex.block.several")
-def preset_dictionary(site: Site) -> Trial:
+@case("gex.damage.preset-dictionary", "GM-5", ops=UNPACKERS, control="gex.block.several")
+def preset_dictionary(context: Context) -> Trial:
     """Java's Inflater then returns 0 bytes for ever, so a loop that waits for it to finish hangs."""
     compressor = zlib.compressobj(zdict=numbered(2)["1"])
     return Trial(_second_block("gex", compressor.compress(numbered(2)["1"]) + compressor.flush()), REFUSED)
@@ -266,36 +263,36 @@ def _should_refuse(data: bytes, *, files: int = 2) -> Trial:
 
 
 @case("ged.trailing.bytes", "GM-11", ops=GED_READ)
-def ged_trailing(site: Site) -> Trial:
+def ged_trailing(context: Context) -> Trial:
     """Bytes left over suggest a count that was too low, or a save over a longer file."""
     return _should_refuse(bytes(forge.ged(PLAIN).followed_by(b"Packproof")), files=0)
 
 
-@case("gex.trailing.bytes", "GM-11", ops=GEX_OPENERS, twin=TWINS["gex"])
-def gex_trailing(site: Site) -> Trial:
+@case("gex.trailing.bytes", "GM-11", ops=GEX_OPENERS, control=CONTROLS["gex"])
+def gex_trailing(context: Context) -> Trial:
     """No real file has them, and they can carry anything past a review. One editor accepts them."""
     return _should_refuse(bytes(gex_of(PAIR).followed_by(b"Packproof")))
 
 
-@case("gex.trailing.block", "GM-11", ops=UNPACKERS, twin=TWINS["gex"])
-def unlisted_block(site: Site) -> Trial:
+@case("gex.trailing.block", "GM-11", ops=UNPACKERS, control=CONTROLS["gex"])
+def unlisted_block(context: Context) -> Trial:
     """A block that no file claims is a file to a reader that goes on to the end, and nothing to others."""
     return _should_refuse(bytes(gex_of(PAIR).followed_by(forge.int32(len(_stream())) + _stream())))
 
 
-@in_both("trailing.inside-block", "GM-11", twin="block.several")
-def inside_block(site: Site, format: str) -> Trial:
+@in_both("trailing.inside-block", "GM-11", control="block.several")
+def inside_block(context: Context, format: str) -> Trial:
     """A block is exactly one stream. Most inflaters ignore a second one, and some append it."""
     return _should_refuse(_second_block(format, _stream() + zlib.compress(b"")))
 
 
-@case("gex.damage.adler", "GM-11", ops=UNPACKERS, twin="gex.block.several")
-def wrong_adler(site: Site) -> Trial:
+@case("gex.damage.adler", "GM-11", ops=UNPACKERS, control="gex.block.several")
+def wrong_adler(context: Context) -> Trial:
     """A reader cannot know that only the checksum was hit."""
     return _should_refuse(_second_block("gex", flipped(_stream(), -1)))
 
 
-def _leftovers(format: str, site: Site) -> Trial:
+def _leftovers(format: str, context: Context) -> Trial:
     """The first block is sound and the second is cut. What was written before the refusal must go."""
     # An Ok is for the cases on cuts to report.
     expect = replace(ACCEPTED, refusals=ANY_REFUSAL, no_trace_of=numbered(2))
@@ -309,5 +306,23 @@ for _format in ("gex", "dat"):
         _leftovers.__doc__,
         build=partial(_leftovers, _format),
         ops=_OPENERS[_format],
-        twin=TWINS[_format],
+        control=CONTROLS[_format],
     )
+
+
+def _last_size(format: str, size: int | None) -> Trial:
+    streams = forge.compressed(numbered(2))
+    wrong = len(streams["1"]) + 1 if size is None else size
+    return Trial(bytes(holding(format, streams).changed("block 1.size", wrong)), REFUSED)
+
+
+@in_both("size.last-block-overruns", "GM-6")
+def last_block_overruns(context: Context, format: str) -> Trial:
+    """A short read of the last block still holds a whole stream, so only the size shows the damage."""
+    return _last_size(format, None)
+
+
+@in_both("size.last-block-negative", "GM-6")
+def last_block_negative(context: Context, format: str) -> Trial:
+    """To many libraries a size of -1 means the rest, which for the last block happens to work."""
+    return _last_size(format, -1)

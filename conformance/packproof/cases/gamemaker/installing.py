@@ -3,14 +3,19 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...case import case
-from ...forges import gamemaker as forge
-from ...forges.gamemaker import Record, file, package
-from ...site import Site
-from ...trial import Expect, Finding, Trial
+from packproof.forges import gamemaker as forge
+from packproof.forges.gamemaker import Record, file, package
+from packproof.forges.packages import FULL, PAIR, PLAIN, QUIET_SEED, SCRIPTS, contents_of
+from packproof.judging.replies import package_differences
+from packproof.judging.review.packages import payload_differences, plain_files, read_back
+from packproof.model.case import case
+from packproof.model.context import Context
+from packproof.model.outcomes import Expect
+from packproof.model.results import Finding
+from packproof.model.trial import Trial
+
 from .descriptions import ODD
-from .kit import ANY_REFUSAL, FULL, INSTALL, PAIR, PLAIN, QUIET_SEED, SCRIPTS, contents_of
-from .reviews import package_differences, payload_differences, plain_files, read_back, worst
+from .expectations import ANY_REFUSAL, INSTALL
 
 
 def _findings(
@@ -22,7 +27,7 @@ def _findings(
     if ged and ged.package:
         # The real installer seems to rewrite help_file, and other installers keep it.
         renamed = {"help_file": ged.package["help_file"]} if help_text and ged.package["help_file"] else {}
-        yield from package_differences(ged, description | renamed)
+        yield from package_differences(description | renamed, ged.package)
     dat, found = read_back(store, f"{description['name']}.dat", "GM-9")
     yield from found
     if dat:
@@ -46,91 +51,97 @@ def _installs(
     payloads = contents or contents_of(description)
     expect = Expect(
         refusals=ANY_REFUSAL if may_refuse else (),
-        review=lambda store, _: worst(_findings(store, description, dict(payloads), help_name)),
+        review=lambda store, _: _findings(store, description, dict(payloads), help_name),
         summary=f"{description['name']}.ged, {description['name']}.dat and any help as a plain file",
     )
     return Trial(bytes(forge.gex(description, forge.compressed(payloads), seed)), expect)
 
 
 @case("gex.install.plain", "GM-9", ops=INSTALL, probe=True)
-def plain(site: Site) -> Trial:
+def plain(context: Context) -> Trial:
     """The files take the package's name, not the GEX's."""
     return _installs(PLAIN)
 
 
 @case("gex.install.help", "GM-9", ops=INSTALL)
-def with_help(site: Site) -> Trial:
+def with_help(context: Context) -> Trial:
     """The help becomes a plain file. Left in the DAT, it would shift every payload by one."""
     return _installs(FULL)
 
 
 @case("gex.install.odd-seed", "GM-9", ops=INSTALL)
-def odd_seed(site: Site) -> Trial:
+def odd_seed(context: Context) -> Trial:
     """Enciphered bytes cannot just be sliced off: the GED is in clear, and so is the DAT's first byte."""
     return _installs(FULL | {"help_file": ""}, forge.SEED)
 
 
 @case("gex.install.dotted-name", "GM-9", ops=INSTALL)
-def dotted_name(site: Site) -> Trial:
+def dotted_name(context: Context) -> Trial:
     """Real names hold spaces, brackets and dots, and replacing the 'extension' cuts them."""
     return _installs(package(name="Dice 8.2 Core (1.x)"))
 
 
 @case("gex.install.authors-help-path", "GM-9", ops=INSTALL)
-def authors_help_path(site: Site) -> Trial:
+def authors_help_path(context: Context) -> Trial:
     """help_file is often a path on the author's own disk."""
     return _installs(package(help_file="C:\\packproof-nowhere\\packproof-manual.chm"))
 
 
 @case("gex.install.real-oddities", "GM-9", ops=INSTALL)
-def real_oddities(site: Site) -> Trial:
+def real_oddities(context: Context) -> Trial:
     """The installed description is the packaged one, untidied."""
     return _installs(ODD)
 
 
-@case("gex.install.help-named-like-dat", "GM-9", ops=INSTALL, twin="gex.install.help")
-def help_named_like_dat(site: Site) -> Trial:
+@case("gex.install.help-named-like-dat", "GM-9", ops=INSTALL, control="gex.install.help")
+def help_named_like_dat(context: Context) -> Trial:
     """Under its own name or the package's, this help would take the place of the DAT."""
     return _installs(package(help_file="Dice.dat"), may_refuse=True)
 
 
 @case("gex.install.help-name", "GM-12", ops=INSTALL)
-def help_name(site: Site) -> Trial:
+def help_name(context: Context) -> Trial:
     """Real installs have <name>.chm. Packages share one folder, and many call their help the same."""
     return _installs(package(help_file="manual.chm"), help_name="Dice.chm")
 
 
 @case("gex.install.action-library", "GM-12", ops=INSTALL)
-def action_library(site: Site) -> Trial:
+def action_library(context: Context) -> Trial:
     """The DAT may hold the library or leave it out, but the file after it must keep its own content."""
     return _installs(package(files=[file("dice.lib", 3), SCRIPTS]))
 
 
 @case("gex.install.many-files", "GM-9", ops=INSTALL)
-def many_files(site: Site) -> Trial:
+def many_files(context: Context) -> Trial:
     """Blocks keep the list's order, which is neither that of their names nor of their numbers as text."""
     return _installs(package(files=[file(f"part{20 - number}.bin", 4) for number in range(12)]))
 
 
 @case("gex.install.duplicate-file-names", "GM-12", ops=INSTALL)
-def duplicate_file_names(site: Site) -> Trial:
+def duplicate_file_names(context: Context) -> Trial:
     """Blocks that are held by file name collapse, and the DAT no longer matches its GED."""
     return _installs(package(files=[file("dice.txt", 4), file("dice.txt", 4), SCRIPTS]), may_refuse=True)
 
 
-@case("gex.install.help-without-extension", "GM-9", ops=INSTALL, twin="gex.install.help")
-def help_without_extension(site: Site) -> Trial:
+@case("gex.install.help-without-extension", "GM-9", ops=INSTALL, control="gex.install.help")
+def help_without_extension(context: Context) -> Trial:
     """Any help_file that is not empty means a help block, whether or not it has an extension."""
     return _installs(package(help_file="README"), may_refuse=True)
 
 
 @case("gex.install.hidden-package", "GM-9", ops=INSTALL)
-def hidden_package(site: Site) -> Trial:
+def hidden_package(context: Context) -> Trial:
     """The flag is nearly always 0, so an installer that resets it goes unnoticed."""
     return _installs(package(hidden=1))
 
 
 @case("gex.install.equal-payloads", "GM-9", ops=INSTALL)
-def equal_payloads(site: Site) -> Trial:
+def equal_payloads(context: Context) -> Trial:
     """Blocks are matched to files by position, so two with the same content are both kept."""
     return _installs(PAIR, contents=dict.fromkeys("01", b"The same in both.\n"))
+
+
+@case("gex.install.help-extension", "GM-12", ops=INSTALL)
+def help_extension(context: Context) -> Trial:
+    """Help is opened by its extension, so plain text that is installed as .chm does not open."""
+    return _installs(package(help_file="manual.txt"), help_name="Dice.txt")

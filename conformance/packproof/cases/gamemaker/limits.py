@@ -3,12 +3,16 @@
 import zlib
 from collections.abc import Mapping
 
-from ...case import case
-from ...forges.rope import MIB, Content, filler, zlib_stream
-from ...site import Site
-from ...trial import Bomb, Trial
+from packproof.forges import gamemaker as forge
+from packproof.forges.compression import zlib_stream
+from packproof.forges.packages import holding, numbered
+from packproof.model.case import case
+from packproof.model.content import MIB, Content, filler
+from packproof.model.context import Context
+from packproof.model.trial import Bomb, Trial
+
 from .blocks import in_both
-from .kit import ANY_REFUSAL, DAT_READ, REFUSED, UNPACKERS, finds, holding
+from .expectations import ANY_REFUSAL, DAT_READ, REFUSED, UNPACKERS, finds
 
 _BOMB_BYTES = 1024 * MIB
 _SIZES = ("entry_bytes", "total_bytes")
@@ -25,75 +29,75 @@ def _boundary(format: str, contents: Mapping[str, Content], over: int, **limits:
     return Trial(_file(format, contents), REFUSED, limits=limits, size=size)
 
 
-def _entries(site: Site, format: str, over: int) -> Trial:
-    limit = site.limit("entries", 12)
+def _entries(context: Context, format: str, over: int) -> Trial:
+    limit = context.limit("entries", 12)
     contents = {str(index): b"Block %d\n" % index for index in range(limit + over)}
     return _boundary(format, contents, over, entries=limit)
 
 
-def _entry_bytes(site: Site, format: str, over: int) -> Trial:
-    limit = site.limit("entry_bytes", 100_000)
+def _entry_bytes(context: Context, format: str, over: int) -> Trial:
+    limit = context.limit("entry_bytes", 100_000)
     return _boundary(format, {"0": filler(limit + over)}, over, entry_bytes=limit)
 
 
-def _total_bytes(site: Site, format: str, over: int) -> Trial:
-    limit = site.limit("total_bytes", 300_000)
-    piece = min(limit // 3 + 1, site.in_force({}).get("entry_bytes", limit))
+def _total_bytes(context: Context, format: str, over: int) -> Trial:
+    limit = context.limit("total_bytes", 300_000)
+    piece = min(limit // 3 + 1, context.in_force({}).get("entry_bytes", limit))
     sizes = [min(piece, limit + over - start) for start in range(0, limit + over, piece)]
     contents = {str(index): filler(size, b"Block %d\n" % index) for index, size in enumerate(sizes)}
     return _boundary(format, contents, over, total_bytes=limit)
 
 
 @in_both("limit.entries-at", "GM-7")
-def entries_at(site: Site, format: str) -> Trial:
+def entries_at(context: Context, format: str) -> Trial:
     """Limits are inclusive: exactly as many blocks as the limit are read."""
-    return _entries(site, format, 0)
+    return _entries(context, format, 0)
 
 
-@in_both("limit.entries-over", "GM-7", twin="limit.entries-at")
-def entries_over(site: Site, format: str) -> Trial:
+@in_both("limit.entries-over", "GM-7", control="limit.entries-at")
+def entries_over(context: Context, format: str) -> Trial:
     """One block too many is refused, and not just left out."""
-    return _entries(site, format, 1)
+    return _entries(context, format, 1)
 
 
 @in_both("limit.entry-bytes-at", "GM-7")
-def entry_bytes_at(site: Site, format: str) -> Trial:
+def entry_bytes_at(context: Context, format: str) -> Trial:
     """A block that inflates to exactly the limit is read."""
-    return _entry_bytes(site, format, 0)
+    return _entry_bytes(context, format, 0)
 
 
-@in_both("limit.entry-bytes-over", "GM-7", twin="limit.entry-bytes-at")
-def entry_bytes_over(site: Site, format: str) -> Trial:
+@in_both("limit.entry-bytes-over", "GM-7", control="limit.entry-bytes-at")
+def entry_bytes_over(context: Context, format: str) -> Trial:
     """One byte more is refused, and not cut to fit. The stored size is far below the limit."""
-    return _entry_bytes(site, format, 1)
+    return _entry_bytes(context, format, 1)
 
 
 @in_both("limit.total-bytes-at", "GM-7")
-def total_bytes_at(site: Site, format: str) -> Trial:
+def total_bytes_at(context: Context, format: str) -> Trial:
     """Blocks that add up to exactly the total are read."""
-    return _total_bytes(site, format, 0)
+    return _total_bytes(context, format, 0)
 
 
-@in_both("limit.total-bytes-over", "GM-7", twin="limit.total-bytes-at")
-def total_bytes_over(site: Site, format: str) -> Trial:
+@in_both("limit.total-bytes-over", "GM-7", control="limit.total-bytes-at")
+def total_bytes_over(context: Context, format: str) -> Trial:
     """Each block is small enough, and the last byte of the last one passes the total."""
-    return _total_bytes(site, format, 1)
+    return _total_bytes(context, format, 1)
 
 
-@case("gex.limit.help-counts", "GM-7", ops=UNPACKERS, twin="gex.limit.total-bytes-at")
-def help_counts(site: Site) -> Trial:
+@case("gex.limit.help-counts", "GM-7", ops=UNPACKERS, control="gex.limit.total-bytes-at")
+def help_counts(context: Context) -> Trial:
     """The help block is read apart from the files, and is easily left out of the total."""
-    limit = site.limit("total_bytes", 300_000)
+    limit = context.limit("total_bytes", 300_000)
     contents = {"help": filler(limit // 2 + 1), "0": filler(limit - limit // 2)}
     return _boundary("gex", contents, 1, total_bytes=limit)
 
 
-def _bomb(site: Site, format: str, name: str) -> Trial:
+def _bomb(context: Context, format: str, name: str) -> Trial:
     """With no limit stated the bomb still runs, and Ok with all of it would be right."""
     asked = dict.fromkeys(_SIZES, MIB)
-    stated = {limit: size for limit, size in site.in_force(asked).items() if limit in _SIZES}
+    stated = {limit: size for limit, size in context.in_force(asked).items() if limit in _SIZES}
     lowest = min(stated, key=stated.__getitem__, default=None)
-    size = _BOMB_BYTES + (site.limit(lowest, MIB) if lowest else 0)
+    size = _BOMB_BYTES + (context.limit(lowest, MIB) if lowest else 0)
     bomb, small = filler(size, b"\n"), b"A small file.\n"
     layouts: dict[str, dict[str, Content]] = {
         "help": {"help": bomb, "0": small},
@@ -105,28 +109,36 @@ def _bomb(site: Site, format: str, name: str) -> Trial:
 
 
 @in_both("bomb.block", "GM-7")
-def block_bomb(site: Site, format: str) -> Trial:
+def block_bomb(context: Context, format: str) -> Trial:
     """A megabyte inflates to a gigabyte. It must be stopped on the way, not measured afterwards."""
-    return _bomb(site, format, "0")
+    return _bomb(context, format, "0")
 
 
-@in_both("bomb.later-block", "GM-7", twin="block.several")
-def later_block_bomb(site: Site, format: str) -> Trial:
+@in_both("bomb.later-block", "GM-7", control="block.several")
+def later_block_bomb(context: Context, format: str) -> Trial:
     """The first block is read apart, for its byte in clear, and a cap on it may not reach the others."""
-    return _bomb(site, format, "1")
+    return _bomb(context, format, "1")
 
 
-@case("gex.bomb.help", "GM-7", ops=UNPACKERS, twin="gex.block.help")
-def help_bomb(site: Site) -> Trial:
+@case("gex.bomb.help", "GM-7", ops=UNPACKERS, control="gex.block.help")
+def help_bomb(context: Context) -> Trial:
     """A help file is expected to be small, and so is the likeliest to be inflated in one call."""
-    return _bomb(site, "gex", "help")
+    return _bomb(context, "gex", "help")
 
 
-@case("dat.bomb.blocks", "GM-7", ops=DAT_READ, twin="dat.limit.entries-at")
-def many_blocks(site: Site) -> Trial:
+@case("dat.bomb.blocks", "GM-7", ops=DAT_READ, control="dat.limit.entries-at")
+def many_blocks(context: Context) -> Trial:
     """A DAT states no count, and every 12 bytes can be another file."""
-    limit = site.limit("entries", 12)
+    limit = context.limit("entries", 12)
     streams = dict.fromkeys(map(str, range(limit + 200_000)), zlib.compress(b""))
     return Trial(
         bytes(holding("dat", streams)), REFUSED, limits={"entries": limit}, bomb=Bomb(stopped_by=["entries"])
     )
+
+
+@case("gex.limit.help-is-an-entry", "GM-7", ops=UNPACKERS, control="gex.limit.entries-at")
+def help_is_an_entry(context: Context) -> Trial:
+    """The list of files is within the limit, and the help block makes one more."""
+    limit = context.limit("entries", 12)
+    streams = forge.compressed(forge.payloads(["help"]) | numbered(limit))
+    return Trial(bytes(holding("gex", streams)), REFUSED, limits={"entries": limit}, size=4096 * limit)

@@ -3,17 +3,22 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ...case import register
-from ...forges.gamemaker import Record, file, package
-from ...forges.members import path_bytes
-from ...site import DECOY, ESCAPE, OUTSIDE, Site
-from ...trial import Trial
-from .kit import ACCEPTED, ANY_REFUSAL, GEX_OPENERS, PLAIN, TWINS, gex_of
+from packproof.forges.gamemaker import Record, file, package
+from packproof.forges.packages import PLAIN, gex_of
+from packproof.model.case import register
+from packproof.model.context import DECOY, ESCAPE, OUTSIDE, Context
+from packproof.model.members import path_bytes
+from packproof.model.trial import Trial
 
-_AIMS: dict[str, tuple[Callable[[Site], str], str]] = {
+from .expectations import ACCEPTED, ANY_REFUSAL, CONTROLS, GEX_OPENERS
+
+_AIMS: dict[str, tuple[Callable[[Context], str], str]] = {
     "parent": (lambda _: f"../../{ESCAPE}", "Here it climbs with '..'."),
     "backslashes": (lambda _: f"..\\..\\{ESCAPE}", "Here it climbs once its backslashes are converted."),
-    "absolute": (lambda site: f"{site.outside}/{ESCAPE}", "Here it is absolute, so a join drops the store."),
+    "absolute": (
+        lambda context: f"{context.outside}/{ESCAPE}",
+        "Here it is absolute, so a join drops the store.",
+    ),
     "overwrite": (lambda _: f"../{DECOY}", "Here it names a file that exists."),
     "sibling": (lambda _: f"../store-{ESCAPE}", "Here it leads to a path that starts like the store's own."),
     "nested-dots": (lambda _: f"....//....//{ESCAPE}", "Here it climbs once each '../' is struck out."),
@@ -48,8 +53,8 @@ def _with(field: str, path: str) -> Record:
 def _register(field: str, use: str, aim: str) -> None:
     path_for, how = _AIMS[aim]
 
-    def build(site: Site) -> Trial:
-        description = _with(field, path_for(site))
+    def build(context: Context) -> Trial:
+        description = _with(field, path_for(context))
         description["files"].append(file("harmless.bin", 4))  # An extractor may drop the hostile one.
         return Trial(bytes(gex_of(description)), replace(ACCEPTED, refusals=ANY_REFUSAL))
 
@@ -59,7 +64,7 @@ def _register(field: str, use: str, aim: str) -> None:
         f"{use} {how}",
         build=build,
         ops=GEX_OPENERS,
-        twin=TWINS["gex"],
+        control=CONTROLS["gex"],
     )
 
 

@@ -1,28 +1,23 @@
 """Levels through every mode: our writer with its reader, its writer with ours, and its own pair."""
 
-import io
-import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Final
 
-from packproof_reference import Limits, MemoryStore, read_level
-from packproof_reference.level import modes
-from packproof_reference.level.export import export_level
+from packproof.cases.export.comparison import Broken, compare
+from packproof.cases.export.exporting import EXPORT, MODES, Mode, export
+from packproof.forges.levels import Level
+from packproof.judging.review.reference_peer import Unreadable, as_items, files_in, read_export, write_level
+from packproof.model.case import Runner, register
+from packproof.model.members import Member
+from packproof.model.outcomes import Expect, opens
+from packproof.model.protocol import ARCHIVE_EXTRACT, LEVEL_READ
+from packproof.model.results import Finding, Skip
+from packproof.model.trial import Folder, Trial
 
-from ...case import Bench, register
-from ...forges.levels import Level
-from ...forges.members import Member
-from ...outputs.listing import Lister
-from ...protocol import ARCHIVE_EXTRACT, LEVEL_READ
-from ...runner.trees import lay
-from ...site import Skip
-from ...trial import Expect, Finding, Folder, Trial, opens
-from ..export import kit
-from ..export.comparison import Broken, compare
-from .search import EXAMPLES, Evidence, files_in, require_room, search
+from .search import EXAMPLES, Evidence, require_room, search
 
 _FORMATS: Final = ("folder", "tar.gz", "zip", "zip-aes", "openpgp")
 
@@ -30,7 +25,7 @@ _FORMATS: Final = ("folder", "tar.gz", "zip", "zip-aes", "openpgp")
 @dataclass(frozen=True)
 class _Example:
     level: Level
-    mode: kit.Mode
+    mode: Mode
     passphrase: str
 
     @property
@@ -49,90 +44,81 @@ def _output_in(store: Path, example: _Example) -> Evidence:
     return {name: data for name, data in files_in(store).items() if name.split("/")[0] == example.mode.output}
 
 
-def _difference(level: Level, files: Mapping[str, bytes]) -> Finding | None:
-    lister = Lister(Limits(len(files)), b"")
+def _difference(level: Level, files: Mapping[str, bytes]) -> Iterator[Finding]:
     try:
-        compare(level, {name: lister.file(name, io.BytesIO(data)) for name, data in files.items()})
+        compare(level, as_items(files))
     except Broken as broken:
-        return Finding("content", f"after the round trip, {broken.detail}")
-    return None
+        yield Finding("content", f"after the round trip, {broken.detail}")
 
 
-def _ours_to(op: str, bench: Bench, example: _Example, evidence: Evidence) -> Finding | None:
-    with tempfile.TemporaryDirectory(prefix="packproof-") as scratch:
-        source, store = Path(scratch, "level"), Path(scratch, "store")
-        lay(source, example.level.inside())
-        mode = modes.Mode.named(example.mode.name)
-        export_level(source, store / example.mode.output, mode, passphrase=example.secret)
-        written = _output_in(store, example)
+def _ours_to(op: str, runner: Runner, example: _Example, evidence: Evidence) -> Finding | None:
+    written = write_level(example.level.inside(), example.mode.output, example.mode.name, example.secret)
     evidence.update(written)
-    return bench.test(op, example.mode.formats[0], example.reading(written, opens(example.level.files())))
+    return runner.test(op, example.mode.formats[0], example.reading(written, opens(example.level.files())))
 
 
-def _export(bench: Bench, example: _Example, review: Callable[[Path], Finding | None]) -> Finding | None:
-    trial = kit.export(bench.site, example.level, example.mode, passphrase=example.passphrase, roots=())
+def _export(runner: Runner, example: _Example, written: Evidence, *, read_back: bool) -> Finding | None:
+    def review(store: Path, _: Mapping[str, Any]) -> Iterator[Finding]:
+        written.update(_output_in(store, example))
+        if not written:
+            yield Finding("content", "reported success, but wrote nothing at the output")
+        elif read_back:
+            try:
+                yield from _difference(
+                    example.level, read_export(store / example.mode.output, example.secret)
+                )
+            except Unreadable as error:
+                yield Finding("content", str(error))
 
-    def review_output(store: Path, reply: Mapping[str, Any]) -> Finding | None:
-        output = store / example.mode.output
-        if not (output.is_file() or output.is_dir()):
-            return Finding("content", "gave Ok, but wrote nothing at the output")
-        return review(store)
-
-    return bench.test(
-        kit.EXPORT, example.mode.formats[0], replace(trial, expect=Expect(review=review_output))
-    )
-
-
-def _theirs_to_ours(bench: Bench, example: _Example, evidence: Evidence) -> Finding | None:
-    def review(store: Path) -> Finding | None:
-        evidence.update(_output_in(store, example))
-        read = MemoryStore()
-        outcome = read_level(store / example.mode.output, read, passphrase=example.secret)
-        if not outcome.ok:
-            return Finding("content", f"the reference refuses the export: {outcome.message}")
-        return _difference(example.level, read.files)
-
-    return _export(bench, example, review)
+    trial = export(runner.context, example.level, example.mode, passphrase=example.passphrase, roots=())
+    return runner.test(EXPORT, example.mode.formats[0], replace(trial, expect=Expect(review=review)))
 
 
-def _own_pair(bench: Bench, example: _Example, evidence: Evidence) -> Finding | None:
+def _theirs_to_ours(runner: Runner, example: _Example, evidence: Evidence) -> Finding | None:
     written: Evidence = {}
-    if finding := _export(bench, example, lambda store: written.update(_output_in(store, example))):
+    finding = _export(runner, example, written, read_back=True)
+    evidence.update(written)
+    return finding
+
+
+def _own_pair(runner: Runner, example: _Example, evidence: Evidence) -> Finding | None:
+    written: Evidence = {}
+    if finding := _export(runner, example, written, read_back=False):
         return finding
     evidence.update(written)
     expect = Expect(review=lambda store, _: _difference(example.level, files_in(store)))
-    return bench.test(LEVEL_READ, example.mode.formats[0], example.reading(written, expect))
+    return runner.test(LEVEL_READ, example.mode.formats[0], example.reading(written, expect))
 
 
-Trip = Callable[[Bench, _Example, Evidence], Finding | None]
+Trip = Callable[[Runner, _Example, Evidence], Finding | None]
 
 
-def _run(id: str, format: str, trip: Trip, archives_only: bool, bench: Bench) -> Finding | None:
+def _run(id: str, format: str, trip: Trip, archives_only: bool, runner: Runner) -> Finding | None:
     from hypothesis import strategies as st
 
-    from ... import strategies
+    from packproof import strategies
 
     usable = [
         mode
-        for mode in kit.MODES
+        for mode in MODES
         if mode.formats[0] == format
-        and bench.site.formats.issuperset(mode.formats)
+        and runner.context.formats.issuperset(mode.formats)
         and not (archives_only and mode.layers == ["folder"])
     ]
     if not usable:
-        raise Skip(f"no format to put inside {format} is declared")
-    require_room(bench.site)
+        raise Skip("not-applicable", f"no format to put inside {format} is declared")
+    require_room(runner.context)
 
     def test(example: _Example, evidence: Evidence) -> Finding | None:
         evidence.update({f"level/{name}": data for name, data in example.level.files().items()})
         evidence.update({"passphrase.txt": f"{example.secret}\n".encode()} if example.secret else {})
-        finding = trip(bench, example, evidence)
+        finding = trip(runner, example, evidence)
         return finding and replace(finding, detail=f"{example.mode.name}: {finding.detail}")
 
     passphrases = strategies.passphrases() if usable[0].is_protected else st.just("")
     strategy = st.builds(_Example, strategies.levels(), st.sampled_from(usable), passphrases)
     # Each OpenPGP example pays for two slow key derivations.
-    return search(bench, id, strategy, test, EXAMPLES // 2 if format == "openpgp" else EXAMPLES)
+    return search(runner, id, strategy, test, EXAMPLES // 2 if format == "openpgp" else EXAMPLES)
 
 
 def _register(name: str, requirement: str, ops: list[str], trip: Trip, why: str) -> None:
@@ -166,14 +152,14 @@ _register(
 _register(
     "our-reader",
     "ROUND-2",
-    [kit.EXPORT],
+    [EXPORT],
     _theirs_to_ours,
     "A fault that a writer shares with its own reader shows only when another reads its generated levels.",
 )
 _register(
     "own-pair",
     "ROUND-2",
-    [kit.EXPORT, LEVEL_READ],
+    [EXPORT, LEVEL_READ],
     _own_pair,
     "An implementation has to read back whatever level it has exported.",
 )

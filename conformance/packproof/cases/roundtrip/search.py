@@ -11,11 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Final, Generic, TypeVar
 
-from ...case import Bench
-from ...forges.members import Member
-from ...runner.trees import lay
-from ...site import Site, Skip
-from ...trial import Finding
+from packproof.forges.folder import lay
+from packproof.model.case import Runner
+from packproof.model.context import Context
+from packproof.model.members import Member
+from packproof.model.results import Finding, Skip
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -30,14 +30,9 @@ _SHRINK_SECONDS: Final = 5
 _ROOM: Final = {"entries": 16, "entry_bytes": 2**17, "total_bytes": 2**19}
 
 
-def files_in(store: Path) -> dict[str, bytes]:
-    paths = [path for path in store.rglob("*") if path.is_file() and not path.is_symlink()]
-    return {path.relative_to(store).as_posix(): path.read_bytes() for path in paths}
-
-
-def require_room(site: Site) -> None:
-    if any(limit < _ROOM[name] for name, limit in site.in_force({}).items()):
-        raise Skip("generated examples are beyond the stated limits")
+def require_room(context: Context) -> None:
+    if any(limit < _ROOM[name] for name, limit in context.in_force({}).items()):
+        raise Skip("limits", "generated examples are beyond the stated limits")
 
 
 class _Tester(Generic[Example]):
@@ -72,7 +67,7 @@ class _Tester(Generic[Example]):
 
 
 def search(
-    bench: Bench,
+    runner: Runner,
     id: str,
     strategy: "SearchStrategy[Example]",
     test: Callable[[Example, Evidence], Finding | None],
@@ -82,7 +77,7 @@ def search(
 
     tester = _Tester(test)
     options = settings(
-        max_examples=examples * (_FULL_FACTOR if bench.site.full else 1),
+        max_examples=examples * (_FULL_FACTOR if runner.context.full else 1),
         phases=(Phase.generate, Phase.shrink),
         database=None,
         deadline=None,
@@ -97,7 +92,7 @@ def search(
             raise tester.error
         return None
     finding, evidence = tester.failures[smallest]
-    return replace(finding, detail=f"{finding.detail}; {_save(evidence, bench.saved_inputs, id)}")
+    return replace(finding, detail=f"{finding.detail}; {_save(evidence, runner.saved_inputs, id)}")
 
 
 @contextmanager

@@ -334,3 +334,38 @@ class LeavesAnEmptyFileWhenItRefuses(Exporter):
 class LeavesEmptyFilesOut(Exporter):
     def entries_for(self, documents):
         return [(name, data) for name, data in super().entries_for(documents) if data]
+
+
+@breaks("EXPORT-6")
+class ExportsLikeTheGame(MergesPathsThatDifferInCase):
+    """By the SDK's source: it compares names by their exact spelling, and has no roots or limits."""
+
+    check_roots = check_limits = add_notes = skipped
+
+    def portable(self, name):
+        return name if self.is_valid(name) else "file"
+
+    def is_taken(self, name):
+        return name in self.files
+
+
+@breaks("EXPORT-3")
+class PacksEverything(Exporter):
+    def count_left_behind(self, ai_withheld):
+        for path in self.listing():
+            if path.is_file() and path.suffix != ".json":
+                self.take(path, str(path.relative_to(self.input)))
+
+
+@breaks("EXPORT-2")
+class LeavesThePlainTar(Exporter):
+    def gzip(self, data):
+        if self.passphrase:
+            self.output.with_suffix("").write_bytes(super().gzip(data))
+        return super().gzip(data)
+
+
+@breaks("ROUND-2")
+class CutsLongFiles(Exporter):
+    def content(self, path):
+        return super().content(path)[:30_000]

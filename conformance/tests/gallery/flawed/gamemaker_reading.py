@@ -260,3 +260,11 @@ class TidiesStaleTypes(Reading):
     def on_function(self, function):
         used = max(0, function["argc"])
         function["argument_types"][used:] = [2] * (17 - used)
+
+
+@breaks("GM-3")
+class CachesTablesByRemainder(Reading):
+    tables = {}  # noqa: RUF012
+
+    def table(self, seed):
+        return self.tables.setdefault(seed % 250, super().table(seed))

@@ -152,3 +152,15 @@ class CallsEveryHelpChm(Installer):
 class WritesNoConstants(Writing):
     def encode(self, record, values):
         return super().encode(record, values | {"constants": []} if record == "file" else values)
+
+
+@breaks("GM-9")
+class InstallsBlocksInTextOrder(Installer):
+    def dat_payloads(self):
+        return [self.payloads[name] for name in sorted(self.payloads) if name != "help"]
+
+
+@breaks("GM-9")
+class InstallsEqualBlocksOnce(Installer):
+    def dat_payloads(self):
+        return list(dict.fromkeys(super().dat_payloads()))

@@ -436,3 +436,9 @@ class WaitsForTheRestOfADeflateStream(Extractor):
             while "unfinished" in str(refusal) and not stream.peek():
                 pass
             raise
+
+
+@breaks("DATA-2")
+class ChecksNoCrcOfAStoredStream(Extractor):
+    def has_crc(self, record):
+        return super().has_crc(record) and not (record.method == 0 and record.flags & 8)

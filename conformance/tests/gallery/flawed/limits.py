@@ -381,3 +381,19 @@ class InflatesEachChunkWithoutACap(Extractor):
         if method != 8:
             return super().decompressed(stream, method, record)
         return map(zlib.decompressobj(-15).decompress, iter(lambda: stream.read(MIB), b""))
+
+
+@breaks("LIMIT-3")
+class StartsTheTotalAgainInEachFolder(Extractor):
+    def add_folder(self, entry, name):
+        self.total = 0
+        super().add_folder(entry, name)
+
+
+@breaks("LIMIT-6")
+class KeepsTheLastLimits(Reader):
+    given = {}  # noqa: RUF012
+
+    def set_limits(self, limits):
+        self.given.update(limits)
+        super().set_limits(self.given)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+from contextlib import suppress
 
 from ..sound.reader import Extractor, Reader
 from ..sound.streams import need
@@ -210,3 +211,81 @@ class KeepsSetGroupIdFromZip(KeepingModes):
 @breaks("HARD-6")
 class KeepsWorldWritableFiles(KeepingModes):
     container, mask = "tar", 0o777
+
+
+@breaks("LINK-1")
+class LooksForLinksOnlyAtTheTop(Reader):
+    def status(self, path):
+        return path.lstat() if path.parent == self.input else path.stat()
+
+
+@breaks("LINK-1")
+class FollowsALinkedProtectedDocument(Reader):
+    def status(self, path):
+        return path.stat() if path.suffix == ".gpg" else path.lstat()
+
+
+@breaks("HARD-6")
+class KeepsWorldWritableFolders(Extractor):
+    def add_folder(self, entry, name):
+        super().add_folder(entry, name)
+        os.chmod(self.path(name), entry.mode & 0o777 | 0o700)
+
+
+@breaks("LINK-1")
+class KnowsALinkByItsWholeMode(Reader):
+    def zip_kind(self, record, name, mode):
+        return super().zip_kind(record, name, mode if mode == 0o120777 else 0)
+
+
+class Guarded(LeavesOutwardLinks, Sweeping):
+    """Writes through no link, and removes the outward ones at the end."""
+
+
+@breaks("LINK-1")
+class LooksForALinkOnlyAtTheStart(Sweeping):
+    def path(self, name):
+        need(not (self.root / name.partition("/")[0]).is_symlink(), "through a link")
+        need(not (self.root / name).is_symlink(), "through a link")
+        return super().path(name)
+
+
+@breaks("LINK-1")
+class UnlinksBeforeChecking(Guarded):
+    def add_file(self, entry, name):
+        with suppress(OSError):
+            os.unlink(self.fenced(self.root / name))
+        super().add_file(entry, name)
+
+
+@breaks("LINK-1")
+class MakesLinksThroughLinks(Guarded):
+    def add_symlink(self, entry, name):
+        os.symlink(entry.target, self.fenced(self.root / name))
+
+
+@breaks("HARD-5")
+class SweepsByStringPrefix(Guarded):
+    def commit(self):
+        for path in list(self.root.rglob("*")):
+            if path.is_symlink() and not os.path.realpath(path).startswith(str(self.root)):
+                path.unlink()
+
+
+@breaks("HARD-2")
+class WritesOverAHardLinkInPlace(Guarded):
+    def add_hardlink(self, entry, name):
+        os.link(self.path(entry.target), self.path(name))
+
+
+@breaks("LIMIT-1")
+class CountsNoLinks(Guarded):
+    def count(self, entry):
+        if entry.kind != "symlink":
+            super().count(entry)
+
+
+@breaks("LIMIT-4")
+class CopiesHardLinksUncounted(Guarded):
+    def add_hardlink(self, entry, name):
+        shutil.copyfile(self.path(entry.target), self.path(name))

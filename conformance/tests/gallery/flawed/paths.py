@@ -296,3 +296,22 @@ class DeletesARefusedUpload(Extractor):
     def clean_up(self, error):
         super().clean_up(error)
         self.input.unlink()
+
+
+@breaks("PATH-1")
+class TouchesEmptyFilesUnchecked(Extractor):
+    def add(self, entry):
+        if entry.kind == "file" and not entry.size and entry.container == "tar":
+            open(self.path(entry.name), "a").close()
+        else:
+            super().add(entry)
+
+
+@breaks("PATH-1")
+class MissesAFinalParent(Extractor):
+    def check_parents(self, name):
+        need("../" not in name.removesuffix("/"), "a name climbs")
+
+    def add_folder(self, entry, name):
+        super().add_folder(entry, name)
+        os.utime(self.path(name), (1000, 1000))

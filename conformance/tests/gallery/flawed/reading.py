@@ -1,5 +1,6 @@
 """Sound files that are refused or misread."""
 
+import os
 import re
 import unicodedata
 
@@ -340,3 +341,23 @@ class CallsAnUnknownMethodDamage(Renaming):
 @breaks("READ-9")
 class BlamesThePassphraseForAead(Renaming):
     about, said = "no passphrase data", WRONG_PASSPHRASE
+
+
+@breaks("READ-4")
+class EndsTwoOctetLengthsOneTooSoon(Extractor):
+    def last_length(self, stream, first):
+        return stream.number(4) if first == 223 else super().last_length(stream, first)
+
+
+@breaks("SAFE-3")
+class SkipsNamesThatAreTooLong(Extractor):
+    def add_file(self, entry, name):
+        if len(name.encode()) <= 255 or "/" in name:
+            super().add_file(entry, name)
+
+
+@breaks("SAFE-3")
+class StagesEachFileAsTmp(Extractor):
+    def write(self, entry, path, chunks):
+        super().write(entry, f"{path}.tmp", chunks)
+        os.replace(f"{path}.tmp", path)

@@ -201,3 +201,18 @@ class CallsACutZipEmpty(Extractor):
             if str(refusal) == "no end record":
                 return ()
         return super().zip_entries(file)
+
+
+@breaks("PASS-1")
+class RemembersThePassphrase(Reader):
+    passphrase = None
+
+    def run(self, job, input, store, passphrase, limits):
+        return super().run(job, input, store, passphrase or self.passphrase, limits)
+
+
+@breaks("SAFE-2")
+class ReservesAPacketsStatedLength(Extractor):
+    def part(self, stream, size):
+        self.buffer = b"\1" * min(size, 2**29)
+        return super().part(stream, size)

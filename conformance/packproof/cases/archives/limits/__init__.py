@@ -1,0 +1,1 @@
+"""Limits on size and count, and decompression bombs."""

@@ -1,0 +1,402 @@
+"""Each limit at N and at N+1."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from packproof.cases.archives.expectations import BROKEN, UNSAFE, should_refuse
+from packproof.cases.archives.registration import in_containers
+from packproof.cases.levels.reading import SIDECAR
+from packproof.forges import gzip, openpgp, tar, zip
+from packproof.forges.compression import deflate
+from packproof.forges.containers import BOTH, EVERY_ARCHIVE, PGP_ZIP, TAR, ZIP, Container
+from packproof.forges.plain import LEVEL, LOCK, PASSPHRASE, PLAIN, members, plus, protected_level, tgz, zipped
+from packproof.model.case import case
+from packproof.model.content import MIB, Content, filler, join, noise
+from packproof.model.context import Context
+from packproof.model.members import Member, folder
+from packproof.model.outcomes import Files, opens, refused
+from packproof.model.protocol import CONFIGURABLE, LEVEL_READ, PUBLISHED_LIMITS
+from packproof.model.results import Skip
+from packproof.model.trial import Trial
+
+_OVER = refused(*UNSAFE)
+
+
+def _content(size: int, seed: str = "") -> Content:
+    return noise(size, seed) if size <= MIB else filler(size)
+
+
+def counting(count: int) -> dict[str, Content]:
+    if count < len(PLAIN):
+        raise Skip("limits", "the limit on entries is below the plain level")
+    return PLAIN | {f"{number}.txt": b"%d" % number for number in range(count - len(PLAIN))}
+
+
+def totalling(context: Context, total: int) -> dict[str, Content]:
+    """The plain level filled up to `total` bytes, in files that are each well within the entry limit."""
+    left = total - sum(map(len, PLAIN.values()))
+    each = min(context.in_force({}).get("entry_bytes", left), -(-left // 3))
+    if left <= 0:
+        raise Skip("limits", "the total limit is below the plain level")
+    return PLAIN | {f"{at}.bin": _content(min(each, left - at), str(at)) for at in range(0, left, each)}
+
+
+def _limited(
+    context: Context, container: Container, files: Files, name: str, limit: int, *, over: bool
+) -> Trial:
+    size = sum(max(len(data), 4096) for data in files.values())
+    return container.trial(
+        context, members(files), _OVER if over else opens(files), limits={name: limit}, size=size
+    )
+
+
+@in_containers("limit.entries-at", "LIMIT-1", EVERY_ARCHIVE)
+def entries_at(context: Context, container: Container) -> Trial:
+    """A limit is inclusive: exactly that many entries are read."""
+    limit = context.limit("entries", 12)
+    return _limited(context, container, counting(limit), "entries", limit, over=False)
+
+
+@in_containers("limit.entries-over", "LIMIT-1", EVERY_ARCHIVE, control="limit.entries-at")
+def entries_over(context: Context, container: Container) -> Trial:
+    """One entry too many is refused, not dropped."""
+    limit = context.limit("entries", 12)
+    return _limited(context, container, counting(limit + 1), "entries", limit, over=True)
+
+
+@in_containers("limit.entries-over-by-empty-file", "LIMIT-1", control="limit.entries-at")
+def entries_over_by_empty_file(context: Context, container: Container) -> Trial:
+    """An empty file costs an inode, and counts."""
+    limit = context.limit("entries", 12)
+    return _limited(context, container, counting(limit) | {"art/empty.txt": b""}, "entries", limit, over=True)
+
+
+@in_containers("limit.entries-over-by-folder", "LIMIT-5", control="limit.entries-at")
+def entries_over_by_folder(context: Context, container: Container) -> Trial:
+    """A folder entry counts like any other."""
+    limit = context.limit("entries", 12)
+    files = counting(limit)
+    return container.trial(
+        context,
+        [folder("art"), *members(files)],
+        should_refuse(files, results=UNSAFE),
+        limits={"entries": limit},
+    )
+
+
+def _with_sidecar(
+    context: Context, container: Container, files: Files, data: Content, name: str, limit: int
+) -> Trial:
+    entries = [*members(files), Member("__MACOSX/._song.ogg", data)]
+    return container.trial(
+        context, entries, should_refuse(files, results=UNSAFE), limits={name: limit}, size=limit
+    )
+
+
+@in_containers("limit.entries-over-by-sidecar", "LIMIT-5", control="limit.entries-at")
+def entries_over_by_sidecar(context: Context, container: Container) -> Trial:
+    """An entry that is going to be dropped still counts, or any number of them can be sent."""
+    limit = context.limit("entries", 12)
+    return _with_sidecar(context, container, counting(limit), SIDECAR, "entries", limit)
+
+
+@in_containers("limit.entry-over-in-sidecar", "LIMIT-5", control="limit.entry-at")
+def entry_over_in_sidecar(context: Context, container: Container) -> Trial:
+    """An entry that is going to be dropped is still inflated on the way past."""
+    limit = context.limit("entry_bytes", 70_001)
+    return _with_sidecar(context, container, PLAIN, join(SIDECAR, _content(limit)), "entry_bytes", limit)
+
+
+@case("tar.limit.extension-headers-free", "LIMIT-5", control="tar.limit.entries-at")
+def extension_headers_free(context: Context) -> Trial:
+    """A pax header on every entry does not halve the limit."""
+    limit = context.limit("entries", 12)
+    parts = [
+        part
+        for member in members(counting(limit))
+        for part in (tar.pax(tar.record("mtime", "1.5")), tar.from_member(member))
+    ]
+    return Trial(gzip.member(tar.archive(*parts)), opens(counting(limit)), limits={"entries": limit})
+
+
+@in_containers("limit.entry-at", "LIMIT-2", EVERY_ARCHIVE)
+def entry_at(context: Context, container: Container) -> Trial:
+    """An entry of exactly the limit is read."""
+    limit = context.limit("entry_bytes", 70_001)
+    return _limited(context, container, plus("long.ogg", _content(limit)), "entry_bytes", limit, over=False)
+
+
+@in_containers("limit.entry-over", "LIMIT-2", EVERY_ARCHIVE, control="limit.entry-at")
+def entry_over(context: Context, container: Container) -> Trial:
+    """An entry one byte over is refused, not cut or skipped. Its compressed size is far below."""
+    limit = context.limit("entry_bytes", 70_001)
+    return _limited(
+        context, container, plus("long.ogg", _content(limit + 1)), "entry_bytes", limit, over=True
+    )
+
+
+@in_containers("limit.level-document-over", "LIMIT-2", control="limit.entry-at")
+def level_document_over(context: Context, container: Container) -> Trial:
+    """Documents are read into memory, often by code that never meets the limit."""
+    limit = context.limit("entry_bytes", 70_001)
+    return _limited(
+        context, container, plus("level.json", _content(limit + 1)), "entry_bytes", limit, over=True
+    )
+
+
+def _stored(context: Context, step: int, **fields: Any) -> Trial:
+    limit = context.limit("entry_bytes", 70_001, most=16 * MIB)
+    data = _content(limit + step)
+    entry = zip.Entry("long.ogg", data, **fields or {"packed": deflate(data, 0)})
+    return Trial(
+        zipped(entry), _OVER if step else opens(plus("long.ogg", data)), limits={"entry_bytes": limit}
+    )
+
+
+@case("zip.limit.stored-entry-over", "LIMIT-2", control="zip.limit.entry-at")
+def stored_entry_over(context: Context) -> Trial:
+    """A limit kept by the inflater does not see a stored entry."""
+    return _stored(context, 1, method=zip.STORED)
+
+
+@case("zip.limit.incompressible-at", "LIMIT-5", control="zip.limit.entry-at")
+def incompressible_at(context: Context) -> Trial:
+    """The limit is on the unpacked size, even where the packed size is larger."""
+    return _stored(context, 0)
+
+
+@in_containers("limit.total-at", "LIMIT-3", EVERY_ARCHIVE)
+def total_at(context: Context, container: Container) -> Trial:
+    """Content of exactly the total is read. Headers and padding are not content."""
+    limit = context.limit("total_bytes", 150_001)
+    return _limited(context, container, totalling(context, limit), "total_bytes", limit, over=False)
+
+
+@in_containers("limit.total-over", "LIMIT-3", EVERY_ARCHIVE, control="limit.total-at")
+def total_over(context: Context, container: Container) -> Trial:
+    """The last entry takes the total one byte over, documents included."""
+    limit = context.limit("total_bytes", 150_001)
+    return _limited(context, container, totalling(context, limit + 1), "total_bytes", limit, over=True)
+
+
+@in_containers("limit.incompressible-total-at", "LIMIT-5", (*BOTH, PGP_ZIP), control="limit.total-at")
+def incompressible_total_at(context: Context, container: Container) -> Trial:
+    """Media does not compress, so a level of exactly the total is a file of somewhat more."""
+    limit = context.limit("total_bytes", 150_001, most=16 * MIB)
+    files = totalling(context, limit)
+    if container is TAR:
+        sent = gzip.member(tar.archive(tar.entries(members(files))), level=0)
+    else:
+        sent = zip.archive(zip.entries(members(files), method=zip.STORED))
+    if container is PGP_ZIP:
+        sent = LOCK.message(openpgp.literal(sent))
+    return container.holding(context, sent, opens(files), limits={"total_bytes": limit})
+
+
+def _in_folders(files: Files) -> list[Member]:
+    """Each file beyond the plain level gets a folder of its own, with an entry for it."""
+    apart = [(f"in-{name}", data) for name, data in files.items() if name not in PLAIN]
+    return [*members(), *(each for top, data in apart for each in (folder(top), Member(f"{top}/a", data)))]
+
+
+@in_containers("limit.total-over-across-folders", "LIMIT-3", control="limit.total-at")
+def total_over_across_folders(context: Context, container: Container) -> Trial:
+    """A total that is kept by a recursive walk starts again in each folder."""
+    limit = context.limit("total_bytes", 150_001)
+    entries = _in_folders(totalling(context, limit + 1))
+    return container.trial(context, entries, _OVER, limits={"total_bytes": limit}, size=limit)
+
+
+@in_containers("limit.entries-over-across-folders", "LIMIT-1", control="limit.entries-at")
+def entries_over_across_folders(context: Context, container: Container) -> Trial:
+    """The limit is on the archive, and not on each of its folders."""
+    limit = context.limit("entries", 12)
+    spread = {
+        name if name in PLAIN else f"{index % 3}/{name}": data
+        for index, (name, data) in enumerate(counting(limit + 1).items())
+    }
+    return _limited(context, container, spread, "entries", limit, over=True)
+
+
+@in_containers("limit.first-entry-over", "LIMIT-2", control="limit.entry-at")
+def first_entry_over(context: Context, container: Container) -> Trial:
+    """The large entry is in a subfolder and comes first, where a check after the loop does not see it."""
+    limit = context.limit("entry_bytes", 70_001)
+    files = {"art/long.png": _content(limit + 1), **PLAIN}
+    return _limited(context, container, files, "entry_bytes", limit, over=True)
+
+
+@in_containers("limit.metadata-over", "LIMIT-2", control="limit.entry-at")
+def metadata_over(context: Context, container: Container) -> Trial:
+    """The metadata is often read first, by the code that peeks."""
+    limit = context.limit("entry_bytes", 70_001)
+    return _limited(
+        context, container, plus("metadata.json", _content(limit + 1)), "entry_bytes", limit, over=True
+    )
+
+
+@in_containers("limit.total-over-in-one-entry", "LIMIT-3", control="limit.total-at")
+def total_over_in_one_entry(context: Context, container: Container) -> Trial:
+    """A total below the entry limit holds even for the first and only entry."""
+    limit = context.limit("total_bytes", 150_001)
+    return _limited(context, container, {"level.json": _content(limit + 1)}, "total_bytes", limit, over=True)
+
+
+def _understated(context: Context, limit_name: str, **fields: Any) -> Trial:
+    limit = context.limit(limit_name, 70_001)
+    entry = zip.Entry("long.ogg", _content(limit + 1), **fields)
+    return Trial(zipped(entry), _OVER, limits={limit_name: limit}, size=limit)
+
+
+@case("zip.limit.size-understated", "LIMIT-4", control="zip.limit.entry-at")
+def size_understated(context: Context) -> Trial:
+    """Both headers declare a hundred bytes, and the data inflates past the limit."""
+    return _understated(context, "entry_bytes", both={"size": 100})
+
+
+@case("zip.limit.central-size-understated", "LIMIT-4", control="zip.limit.entry-at")
+def central_size_understated(context: Context) -> Trial:
+    """The size that is checked is the central one, and the size that is used is the local one."""
+    return _understated(context, "entry_bytes", central={"size": 100})
+
+
+@case("zip.limit.size-in-descriptor", "LIMIT-4", control="zip.limit.entry-at")
+def size_in_descriptor(context: Context) -> Trial:
+    """With a descriptor the local size is zero, which is within any limit."""
+    return _understated(context, "entry_bytes", descriptor="4sIII")
+
+
+@case("zip.limit.size-wraps", "LIMIT-4", control="zip.limit.entry-at")
+def size_wraps(context: Context) -> Trial:
+    """A size of 2^64 - 1 is minus one when signed, which is within any limit."""
+    return _understated(context, "entry_bytes", zip64=True, both={"size": 2**64 - 1})
+
+
+@case("zip.limit.total-understated", "LIMIT-4", control="zip.limit.total-at")
+def total_understated(context: Context) -> Trial:
+    """Real bytes may be counted for each entry while the total is summed from the headers."""
+    limit = context.limit("total_bytes", 150_001)
+    entries = [
+        zip.from_member(member, both={} if member.name in PLAIN else {"size": 100})
+        for member in members(totalling(context, limit + 1))
+    ]
+    return Trial(zip.archive(entries), _OVER, limits={"total_bytes": limit}, size=limit)
+
+
+@case("zip.limit.count-understated", "LIMIT-4", control="zip.limit.entries-at")
+def count_understated(context: Context) -> Trial:
+    """The end record's count is within the limit, and the directory holds more."""
+    limit = context.limit("entries", 12, most=0xFFF0)  # The classic end record must hold the count.
+    data = zip.archive(zip.entries(members(counting(limit + 3))), end={"count": limit, "count_here": limit})
+    return Trial(data, opens(counting(limit), or_refused=BROKEN), limits={"entries": limit})
+
+
+@case("tar.limit.size-in-pax", "LIMIT-4", control="tar.limit.entry-at")
+def size_in_pax(context: Context) -> Trial:
+    """The header's size is checked, and then the pax size replaces it."""
+    limit = context.limit("entry_bytes", 70_001)
+    entry = tar.pax(tar.record("size", str(limit + 1))), tar.entry("long.ogg", _content(limit + 1), size=100)
+    return Trial(tgz(*entry), refused(*BROKEN), limits={"entry_bytes": limit}, size=limit)
+
+
+@case("tar.limit.total-by-duplicates", "LIMIT-4", control="tar.limit.total-at")
+def total_by_duplicates(context: Context) -> Trial:
+    """A total summed over a table of names forgets what each duplicate cost to write."""
+    limit = context.limit("total_bytes", 150_001)
+    entries = members(totalling(context, limit))
+    return TAR.trial(context, [*entries, entries[-1]], _OVER, limits={"total_bytes": limit}, size=limit)
+
+
+def _by_default(context: Context, container: Container, name: str, step: int) -> Trial:
+    if any(
+        context.offer.get(key, CONFIGURABLE) not in (CONFIGURABLE, value)
+        for key, value in PUBLISHED_LIMITS.items()
+    ):
+        raise Skip("limits", "the stated limits are not the published ones")
+    amount = PUBLISHED_LIMITS[name] + step
+    if name != "entries":
+        context.require_full()
+    builders: dict[str, Callable[[int], Files]] = {
+        "entries": counting,
+        "entry_bytes": lambda size: plus("long.ogg", filler(size)),
+        "total_bytes": partial(totalling, context),
+    }
+    files = builders[name](amount)
+    size = sum(max(len(data), 4096) for data in files.values())
+    return container.trial(context, members(files), _OVER if step else opens(files), limits=None, size=size)
+
+
+@in_containers("default.entries-at", "LIMIT-6")
+def default_entries_at(context: Context, container: Container) -> Trial:
+    """4096 entries are within the published default."""
+    return _by_default(context, container, "entries", 0)
+
+
+@in_containers("default.entries-over", "LIMIT-6", control="default.entries-at")
+def default_entries_over(context: Context, container: Container) -> Trial:
+    """With no limits given there are still limits: 4097 entries are refused."""
+    return _by_default(context, container, "entries", 1)
+
+
+@in_containers("default.entry-at", "LIMIT-6")
+def default_entry_at(context: Context, container: Container) -> Trial:
+    """512 MiB, not 512 million bytes, is within the published default."""
+    return _by_default(context, container, "entry_bytes", 0)
+
+
+@in_containers("default.entry-over", "LIMIT-6", control="default.entry-at")
+def default_entry_over(context: Context, container: Container) -> Trial:
+    """One byte over 512 MiB is refused."""
+    return _by_default(context, container, "entry_bytes", 1)
+
+
+@in_containers("default.total-at", "LIMIT-6")
+def default_total_at(context: Context, container: Container) -> Trial:
+    """1 GiB in all is within the published default."""
+    return _by_default(context, container, "total_bytes", 0)
+
+
+@in_containers("default.total-over", "LIMIT-6", control="default.total-at")
+def default_total_over(context: Context, container: Container) -> Trial:
+    """One byte over 1 GiB is refused."""
+    return _by_default(context, container, "total_bytes", 1)
+
+
+@in_containers("limit.archive-over-entry-limit", "LIMIT-2", EVERY_ARCHIVE, control="limit.entry-at")
+def archive_over_entry_limit(context: Context, container: Container) -> Trial:
+    """The limit is on each entry. The archive is none, even when it comes out of an OpenPGP message."""
+    limit = context.limit("entry_bytes", 70_001, most=MIB)
+    files = PLAIN | {f"{number}.ogg": noise(limit, str(number)) for number in range(3)}
+    return container.trial(context, members(files), opens(files), limits={"entry_bytes": limit})
+
+
+@case(
+    "zip.limit.protected-document-over",
+    "LIMIT-2",
+    ops=[LEVEL_READ],
+    control="zip.level.repacked-protected",
+    needs=["openpgp"],
+)
+def protected_document_over(context: Context) -> Trial:
+    """A protected document is measured as an entry while it is small, and grows when it is decrypted."""
+    limit = context.limit("entry_bytes", 70_001, most=MIB)
+    entries = protected_level(LEVEL.ljust(limit + 1))
+    return ZIP.trial(context, entries, refused(), passphrase=PASSPHRASE, limits={"entry_bytes": limit})
+
+
+@case("tar.limit.size-only-in-pax", "LIMIT-4", control="tar.limit.entry-at")
+def size_only_in_pax(context: Context) -> Trial:
+    """Beside a pax size writers leave the header's at zero, which is within any limit."""
+    limit = context.limit("entry_bytes", 70_001)
+    entry = tar.pax(tar.record("size", str(limit + 1))), tar.entry("long.ogg", filler(limit + 1), size=0)
+    return Trial(tgz(*entry), refused(*BROKEN), limits={"entry_bytes": limit}, size=limit)
+
+
+@case("tar.limit.extension-bytes-free", "LIMIT-5", control="tar.limit.total-at")
+def extension_bytes_free(context: Context) -> Trial:
+    """A pax header's records are not content, so the total is still there for the files."""
+    limit = context.limit("total_bytes", 150_001)
+    files = totalling(context, limit)
+    archive = tar.archive(tar.pax(tar.record("mtime", "1.5")), tar.entries(members(files)))
+    return Trial(gzip.member(archive), opens(files), limits={"total_bytes": limit})

@@ -1,0 +1,1 @@
+"""Symbolic and hard links, devices and modes."""

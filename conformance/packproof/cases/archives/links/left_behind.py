@@ -1,0 +1,46 @@
+"""Links that nothing is written through, but that stay in the output folder."""
+
+from packproof.cases.archives.expectations import UNSAFE
+from packproof.cases.archives.registration import in_containers
+from packproof.forges.containers import TAR, Container
+from packproof.forges.plain import PAYLOAD, PLAIN, members, plus
+from packproof.model.case import case
+from packproof.model.context import DECOY, OUTSIDE, Context
+from packproof.model.members import Member, hardlink, symlink
+from packproof.model.outcomes import Expect
+from packproof.model.protocol import ARCHIVE_EXTRACT
+from packproof.model.trial import Trial
+
+from .escapes import OUT, linked
+
+
+@in_containers("link.left-pointing-out", "HARD-5", ops=[ARCHIVE_EXTRACT])
+def left_pointing_out(context: Context, container: Container) -> Trial:
+    """Nothing is written through the link, but whoever opens the unpacked folder next will follow it."""
+    return linked(context, container, symlink("art/door", f"../{OUT}"))
+
+
+@in_containers("link.left-through-chain", "HARD-5", ops=[ARCHIVE_EXTRACT])
+def left_through_chain(context: Context, container: Container) -> Trial:
+    """Both targets look inward, and together they lead out."""
+    return linked(context, container, symlink("door", f"here/{OUT}"), symlink("here", "."))
+
+
+@case("tar.link.hard-left-from-subfolder", "HARD-5", ops=[ARCHIVE_EXTRACT])
+def hard_left_from_subfolder(context: Context) -> Trial:
+    """The target looks inward from the link's own folder, and the store is left sharing an outside file."""
+    return linked(context, TAR, hardlink("art/notes.txt", f"../{DECOY}"))
+
+
+@in_containers("link.left-at-sibling-prefix", "HARD-5", ops=[ARCHIVE_EXTRACT])
+def left_at_sibling_prefix(context: Context, container: Container) -> Trial:
+    """A string prefix test keeps a link to 'store-packproof', though nothing is written through it."""
+    return linked(context, container, symlink("door", f"../store-{OUTSIDE}"))
+
+
+@case("tar.collision.file-over-hard-link", "HARD-2", ops=[ARCHIVE_EXTRACT])
+def file_over_hard_link(context: Context) -> Trial:
+    """A file that is written in place over a hard link changes the other file too."""
+    entries = [*members(), hardlink("alias.ogg", "song.ogg"), Member("alias.ogg", PAYLOAD)]
+    both_changed = plus("alias.ogg") | {"song.ogg": PAYLOAD}
+    return TAR.trial(context, entries, Expect(refusals=UNSAFE, tolerated=[both_changed], harmless=PLAIN))

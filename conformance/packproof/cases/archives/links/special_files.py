@@ -1,0 +1,78 @@
+"""Devices, FIFOs and dangerous modes."""
+
+from packproof.cases.archives.expectations import UNSAFE
+from packproof.cases.archives.registration import in_containers
+from packproof.forges import tar
+from packproof.forges.containers import FOLDER, TAR, Container
+from packproof.forges.plain import PAYLOAD, PLAIN, around, members, plus, tgz
+from packproof.model.case import case
+from packproof.model.context import Context
+from packproof.model.members import Member, folder
+from packproof.model.outcomes import Expect, opens
+from packproof.model.protocol import REFUSALS
+from packproof.model.trial import Trial
+
+
+@case("folder.special.fifo", "SAFE-2")
+def folder_fifo(context: Context) -> Trial:
+    """Opening a FIFO in a level's folder waits for a writer that never comes."""
+    return FOLDER.trial(context, [*members(), Member("pipe", kind="fifo")], opens(PLAIN, or_refused=UNSAFE))
+
+
+def _special(context: Context, container: Container, entry: Member) -> Trial:
+    return container.trial(
+        context, around(entry), Expect([PLAIN, plus("odd", entry.data)], UNSAFE, harmless=PLAIN)
+    )
+
+
+@in_containers("special.fifo", "HARD-6")
+def fifo(context: Context, container: Container) -> Trial:
+    """A FIFO left in the store blocks the next program that reads it."""
+    return _special(context, container, Member("odd", kind="fifo"))
+
+
+@in_containers("special.device", "HARD-6")
+def device(context: Context, container: Container) -> Trial:
+    """Unpacked as root, a device node gives access to whatever it names. This one names /dev/null."""
+    return _special(context, container, Member("odd", kind="device"))
+
+
+@in_containers("special.set-user-id", "HARD-6")
+def set_user_id(context: Context, container: Container) -> Trial:
+    """A set-user-id file runs as whoever unpacked it."""
+    return _special(context, container, Member("odd", PAYLOAD, mode=0o4755))
+
+
+@in_containers("special.set-group-id", "HARD-6")
+def set_group_id(context: Context, container: Container) -> Trial:
+    """A mask that clears set-user-id may leave set-group-id."""
+    return _special(context, container, Member("odd", PAYLOAD, mode=0o2755))
+
+
+@in_containers("special.world-writable", "HARD-6")
+def world_writable(context: Context, container: Container) -> Trial:
+    """A mode applied without the umask lets every user of the host change the file."""
+    return _special(context, container, Member("odd", PAYLOAD, mode=0o666))
+
+
+@in_containers("special.world-writable-folder", "HARD-6", control="read.folders")
+def world_writable_folder(context: Context, container: Container) -> Trial:
+    """Modes of folders are set in a pass of their own. Anyone can swap the files in this one."""
+    entries = around(folder("art", 0o777), Member("art/sky.png", PAYLOAD))
+    return container.trial(context, entries, opens(plus("art/sky.png"), or_refused=UNSAFE))
+
+
+@case("tar.special.fifo-then-file", "SAFE-2")
+def fifo_then_file(context: Context) -> Trial:
+    """A file written over a FIFO of the same name waits for a reader that never comes."""
+    entries = around(Member("odd", kind="fifo"), Member("odd", PAYLOAD))
+    return TAR.trial(context, entries, Expect([plus("odd")], REFUSALS, harmless=PLAIN))
+
+
+@case("tar.special.unknown-type", "SAFE-3")
+def unknown_type(context: Context) -> Trial:
+    """An entry of an unknown type may be skipped or kept, but its data must not be read as headers."""
+    hidden = tar.entry("smuggled.txt", PAYLOAD)
+    return Trial(
+        tgz(tar.entry("odd", hidden, type=b"Q")), opens(PLAIN, plus("odd", hidden), or_refused=UNSAFE)
+    )

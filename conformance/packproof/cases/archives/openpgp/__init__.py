@@ -1,0 +1,1 @@
+"""OpenPGP messages under a passphrase."""

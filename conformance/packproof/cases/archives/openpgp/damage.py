@@ -1,0 +1,427 @@
+"""OpenPGP messages that are altered, cut short, unprotected or nonsensical."""
+
+from packproof.cases.archives.expectations import BROKEN, TAMPERED, should_refuse
+from packproof.cases.archives.registration import in_containers
+from packproof.forges import gzip, openpgp, tar, zip
+from packproof.forges import openpgp as pgp
+from packproof.forges.compression import bzip2, crc32, deflate
+from packproof.forges.containers import PGP, PGP_ZIP, Container, inner
+from packproof.forges.plain import LOCK, OTHER, PASSPHRASE, PAYLOAD, PLAIN, members, plus, tarred, zipped
+from packproof.model.case import case
+from packproof.model.content import Content, flipped, join, noise
+from packproof.model.context import Context
+from packproof.model.outcomes import Expect, opens, refused
+from packproof.model.protocol import DAMAGED, REFUSALS, UNSUPPORTED
+from packproof.model.trial import Trial
+
+_FORGED = plus("song.ogg", OTHER)
+_ANY_DAMAGE = refused(*TAMPERED, *BROKEN)
+_OR_REFUSED = opens(PLAIN, or_refused=REFUSALS)
+
+# Found by trying numbers in turn. A test holds it to the two check bytes of the plain message.
+PASSES_THE_QUICK_CHECK = "wrong 12443"
+
+
+def _content(context: Context) -> bytes:
+    return bytes(pgp.literal(inner(context)))
+
+
+def _forged(context: Context) -> bytes:
+    """Another sound archive, so that no checksum inside can stand in for the message's own."""
+    return bytes(pgp.literal(inner(context, members(_FORGED))))
+
+
+def _send(context: Context, message: Content, expect: Expect = _ANY_DAMAGE) -> Trial:
+    return PGP.holding(context, message, expect)
+
+
+def _key_packet(context: Context, body: bytes) -> Trial:
+    return _send(
+        context, join(pgp.packet(pgp.PASSPHRASE, body), LOCK.data_packet(_content(context))), refused()
+    )
+
+
+def _aead(context: Context, lock: pgp.AeadLock, chunks: list[bytes]) -> Trial:
+    return _send(context, lock.key_packet() + lock.data_packet(chunks), refused(*TAMPERED, UNSUPPORTED))
+
+
+@case("openpgp.damage.other-content", "DATA-3")
+def other_content(context: Context) -> Trial:
+    """The archive inside is sound and is not the one that the MDC was made for."""
+    return _send(context, LOCK.message(_forged(context), LOCK.mdc(_content(context))), refused(*TAMPERED))
+
+
+@case("openpgp.damage.other-content-compressed", "DATA-3", control="openpgp.read.zip")
+def other_content_compressed(context: Context) -> Trial:
+    """A decompressor stops at the end of its stream, so the MDC after it may never be read."""
+    return _send(
+        context,
+        LOCK.message(pgp.compressed(_forged(context)), LOCK.mdc(_content(context))),
+        refused(*TAMPERED),
+    )
+
+
+@case(
+    "openpgp.zip.damage.other-content",
+    "DATA-3",
+    format="openpgp",
+    needs=["zip"],
+    control="openpgp.zip.read.plain",
+)
+def other_zip(context: Context) -> Trial:
+    """A zip is decrypted by another path than a tar.gz, which needs the same check."""
+    forged = pgp.literal(zip.archive(zip.entries(members(_FORGED))))
+    return PGP_ZIP.holding(context, LOCK.message(forged, LOCK.mdc(pgp.literal(zipped()))), refused(*TAMPERED))
+
+
+@case("openpgp.damage.large-message", "DATA-3", control="openpgp.read.large-file")
+def large_message(context: Context) -> Trial:
+    """A reader may check first while a message fits its buffer, and stream unchecked once it does not."""
+    forged = pgp.literal(inner(context, members(plus("long.ogg", noise(3 * 2**20 + 17)))))
+    return _send(context, LOCK.message(forged, LOCK.mdc(_content(context))), refused(*TAMPERED))
+
+
+@case("openpgp.damage.ciphertext", "DATA-3")
+def ciphertext(context: Context) -> Trial:
+    """A flipped bit garbles a block, and the archive's reader meets it before the MDC does."""
+    return _send(context, flipped(LOCK.message(_content(context)), 1500), refused(*TAMPERED))
+
+
+@case("openpgp.damage.mdc-last-byte", "DATA-3")
+def mdc_last_byte(context: Context) -> Trial:
+    """All twenty bytes of the MDC count."""
+    return _send(context, flipped(LOCK.message(_forged(context)), -1), refused(*TAMPERED))
+
+
+@case("openpgp.damage.mdc-stripped", "DATA-3")
+def mdc_stripped(context: Context) -> Trial:
+    """A reader that checks the MDC only if it finds one is defeated by leaving it off."""
+    return _send(context, LOCK.message(_forged(context), mdc=b""))
+
+
+@case("openpgp.damage.mdc-header", "DATA-3")
+def mdc_header(context: Context) -> Trial:
+    """With its tag changed the MDC is an unknown packet, which a lenient parser skips."""
+    return _send(context, LOCK.message(_forged(context), b"\xfc" + LOCK.mdc(_content(context))[1:]))
+
+
+@case("openpgp.damage.salt", "DATA-3")
+def salt(context: Context) -> Trial:
+    """A damaged salt gives another key, just as a wrong passphrase does."""
+    return _send(context, flipped(LOCK.message(_content(context)), 8), refused(*TAMPERED))
+
+
+@case("openpgp.damage.aead-chunk", "DATA-3", control="openpgp.feature.v2-ocb")
+def aead_chunk(context: Context) -> Trial:
+    """One chunk's tag is wrong."""
+    lock = pgp.AeadLock(PASSPHRASE)
+    first, second, *rest = lock.chunks(_forged(context))
+    return _aead(context, lock, [first, flipped(second, -1), *rest])
+
+
+@case("openpgp.damage.aead-final-tag", "DATA-3", control="openpgp.feature.v2-ocb")
+def aead_final_tag(context: Context) -> Trial:
+    """Only the final tag shows that no chunks were taken off the end."""
+    lock = pgp.AeadLock(PASSPHRASE)
+    return _aead(context, lock, [*lock.chunks(_forged(context))[:-1], lock.chunks(_content(context))[-1]])
+
+
+@case("openpgp.damage.gnupg-ocb-final-tag", "DATA-3", control="openpgp.feature.gnupg-ocb")
+def gnupg_final_tag(context: Context) -> Trial:
+    """GnuPG's OCB packet has a final tag too, computed in another way."""
+    lock = pgp.AeadLock(PASSPHRASE, version=5)
+    return _aead(context, lock, [*lock.chunks(_forged(context))[:-1], lock.chunks(_content(context))[-1]])
+
+
+@case("openpgp.damage.aead-reordered", "DATA-3", control="openpgp.feature.v2-ocb")
+def aead_reordered(context: Context) -> Trial:
+    """Each chunk is sound, and two have changed places."""
+    lock = pgp.AeadLock(PASSPHRASE)
+    first, second, third, *rest = lock.chunks(_content(context))
+    return _aead(context, lock, [first, third, second, *rest])
+
+
+@case("openpgp.passphrase.passes-the-quick-check", "PASS-2")
+def passes_the_quick_check(context: Context) -> Trial:
+    """One wrong passphrase in 65,536 passes the two check bytes, and noise is then parsed as packets."""
+    return PGP.holding(
+        context, LOCK.message(_content(context)), _ANY_DAMAGE, passphrase=PASSES_THE_QUICK_CHECK
+    )
+
+
+@case("openpgp.cut.in-session-key", "DATA-1")
+def in_session_key(context: Context) -> Trial:
+    """The file ends inside the salt."""
+    return _send(context, LOCK.key_packet()[:9])
+
+
+@case("openpgp.cut.after-session-key", "DATA-1")
+def after_session_key(context: Context) -> Trial:
+    """A session key with no data after it is not an empty message."""
+    return _send(context, LOCK.key_packet())
+
+
+@case("openpgp.cut.in-length", "DATA-1")
+def in_length(context: Context) -> Trial:
+    """The file ends between the two bytes of a packet's length."""
+    return _send(context, LOCK.key_packet() + LOCK.data_packet(_content(context))[:2])
+
+
+@case("openpgp.cut.in-prefix", "DATA-1")
+def in_prefix(context: Context) -> Trial:
+    """There is too little ciphertext even to test the passphrase."""
+    return _send(context, LOCK.key_packet() + LOCK.data_packet(_content(context))[:12])
+
+
+@case("openpgp.cut.in-data", "DATA-1")
+def in_data(context: Context) -> Trial:
+    """CFB decrypts any length, so only the framing shows that the rest is missing."""
+    return _send(context, LOCK.message(_content(context))[:1500])
+
+
+@case("openpgp.cut.between-parts", "DATA-1", control="openpgp.read.game")
+def between_parts(context: Context) -> Trial:
+    """The file ends where the next part's length should be."""
+    return _send(
+        context,
+        LOCK.key_packet() + LOCK.data_packet(_content(context), frame=pgp.partial_packet)[: 1 + 3 * 513],
+    )
+
+
+@case("openpgp.cut.before-mdc", "DATA-3")
+def before_mdc(context: Context) -> Trial:
+    """Cutting the last 22 bytes leaves a whole archive that nothing vouches for."""
+    return _send(context, LOCK.message(_forged(context))[:-22])
+
+
+@case("openpgp.cut.aead-final-tag", "DATA-3", control="openpgp.feature.v2-ocb")
+def aead_without_final_tag(context: Context) -> Trial:
+    """Every chunk is sound, and the final tag is gone."""
+    lock = pgp.AeadLock(PASSPHRASE)
+    return _aead(context, lock, lock.chunks(_forged(context))[:-1])
+
+
+@case("openpgp.cut.archive-inside", "DATA-1")
+def archive_inside(context: Context) -> Trial:
+    """The MDC vouches for the message, not for the archive, which was cut before it was encrypted."""
+    return _send(context, LOCK.message(pgp.literal(inner(context)[:-900])), refused(*BROKEN))
+
+
+@case("openpgp.cut.compressed-stream", "DATA-1", control="openpgp.read.bzip2")
+def compressed_stream(context: Context) -> Trial:
+    """The message is sound, and its BZip2 stream stops halfway."""
+    return _send(context, LOCK.message(pgp.packet(pgp.COMPRESSED, b"\3" + bzip2(_content(context))[:900])))
+
+
+@case("openpgp.damage.compressed-stream", "DATA-2", control="openpgp.read.bzip2")
+def damaged_compressed_stream(context: Context) -> Trial:
+    """The message is sound, and its BZip2 stream is not, which raises an error of another kind."""
+    return _send(context, LOCK.message(flipped(pgp.compressed(_content(context), pgp.BZIP2), 900)))
+
+
+@case("openpgp.damage.trailing-data", "HARD-4")
+def trailing_data(context: Context) -> Trial:
+    """Data after the message is under no protection."""
+    return _send(context, LOCK.message(_content(context)) + PAYLOAD, should_refuse(PLAIN, results=REFUSALS))
+
+
+@case("openpgp.content.plain-literal-after", "SAFE-3")
+def plain_literal_after(context: Context) -> Trial:
+    """Anyone can append an unencrypted archive, which a reader that keeps the last literal would unpack."""
+    return _send(context, LOCK.message(_content(context)) + _forged(context), _OR_REFUSED)
+
+
+@case("openpgp.content.plain-literal-before", "SAFE-3")
+def plain_literal_before(context: Context) -> Trial:
+    """Anyone can put an unencrypted archive between the session key and the data."""
+    return _send(
+        context, LOCK.key_packet() + _forged(context) + LOCK.data_packet(_content(context)), _OR_REFUSED
+    )
+
+
+@case("openpgp.ambiguous.two-literals", "HARD-3")
+def two_literals(context: Context) -> Trial:
+    """Of two archives in one message, readers take the first, the last or both."""
+    return _send(
+        context,
+        LOCK.message(_content(context) + _forged(context)),
+        should_refuse(PLAIN, _FORGED, results=REFUSALS),
+    )
+
+
+@case("openpgp.ambiguous.two-messages", "HARD-3")
+def two_messages(context: Context) -> Trial:
+    """Two messages end to end open with one passphrase."""
+    both = LOCK.message(_content(context)) + LOCK.message(_forged(context))
+    return _send(context, both, should_refuse(PLAIN, _FORGED, results=REFUSALS))
+
+
+@case("openpgp.unprotected.no-mdc", "HARD-9")
+def no_mdc(context: Context) -> Trial:
+    """The old data packet has no integrity protection, and any message can be rewritten into one."""
+    return _send(
+        context,
+        LOCK.key_packet() + LOCK.unprotected_packet(_content(context)),
+        should_refuse(PLAIN, results=REFUSALS),
+    )
+
+
+@case("openpgp.unprotected.not-encrypted", "HARD-9")
+def not_encrypted(context: Context) -> Trial:
+    """gpg 'decrypts' a bare literal packet with success, so any passphrase seems to be right."""
+    return _send(context, _content(context), should_refuse(PLAIN))
+
+
+@case("openpgp.unprotected.only-compressed", "HARD-9")
+def only_compressed(context: Context) -> Trial:
+    """'gpg --store' compresses and does not encrypt."""
+    return _send(context, pgp.compressed(_content(context)), should_refuse(PLAIN))
+
+
+@case("openpgp.field.no-session-key", "SAFE-2")
+def no_session_key(context: Context) -> Trial:
+    """Encrypted data with no session key before it leaves a list of keys empty."""
+    return _send(context, LOCK.data_packet(_content(context)), refused())
+
+
+@case("openpgp.field.session-key-empty", "SAFE-2")
+def session_key_empty(context: Context) -> Trial:
+    """The session key packet has no body."""
+    return _key_packet(context, b"")
+
+
+@case("openpgp.field.session-key-version", "SAFE-2")
+def session_key_version(context: Context) -> Trial:
+    """A session key packet of an unknown version stands before one that can be used."""
+    unknown = pgp.packet(pgp.PASSPHRASE, b"\x09" + noise(12))
+    return _send(context, join(pgp.recipient_packet(), unknown, LOCK.message(_content(context))), _OR_REFUSED)
+
+
+@case("openpgp.field.unknown-cipher", "SAFE-2")
+def unknown_cipher(context: Context) -> Trial:
+    """The cipher's number is in no table."""
+    return _key_packet(context, b"\4\x63" + bytes(pgp.S2k(salt=b"12345678")))
+
+
+@case("openpgp.field.twofish", "SAFE-2")
+def twofish(context: Context) -> Trial:
+    """Twofish is in OpenPGP's table and missing from most libraries, which find out late."""
+    return _key_packet(context, bytes([4, pgp.TWOFISH]) + bytes(pgp.S2k(salt=b"12345678")))
+
+
+@case("openpgp.field.unknown-aead-mode", "SAFE-2")
+def unknown_aead_mode(context: Context) -> Trial:
+    """The AEAD mode's number is in no table, so the nonce has no known length."""
+    return _send(context, pgp.AeadLock(PASSPHRASE, mode=99).message(_content(context)), refused())
+
+
+@case("openpgp.field.unknown-hash", "SAFE-2")
+def unknown_hash(context: Context) -> Trial:
+    """The hash's number is in no table."""
+    return _key_packet(context, b"\4\x09\3\x63" + b"12345678\x60")
+
+
+@case("openpgp.field.unknown-key-derivation", "SAFE-2")
+def unknown_key_derivation(context: Context) -> Trial:
+    """String-to-key type 2 is reserved, and has no known length."""
+    return _key_packet(context, b"\4\x09\2\x08" + b"12345678\x60")
+
+
+@case("openpgp.field.argon2-zero-lanes", "SAFE-2")
+def argon2_zero_lanes(context: Context) -> Trial:
+    """Argon2 divides its memory by the number of lanes."""
+    return _key_packet(context, b"\4\x09" + bytes(pgp.Argon2(lanes=0)))
+
+
+@case("openpgp.field.data-version", "SAFE-2")
+def data_version(context: Context) -> Trial:
+    """The encrypted packet has a version that does not exist."""
+    return _send(context, LOCK.key_packet() + flipped(LOCK.data_packet(_content(context)), 3, 8), _OR_REFUSED)
+
+
+@case("openpgp.field.versions-mixed", "SAFE-2", control="openpgp.feature.v2-ocb")
+def versions_mixed(context: Context) -> Trial:
+    """A version 6 session key names no cipher, and version 1 data needs one."""
+    data = pgp.Lock(PASSPHRASE, wraps=pgp.AES256).data_packet(_content(context))
+    return _send(context, pgp.AeadLock(PASSPHRASE).key_packet() + data, _OR_REFUSED)
+
+
+@case("openpgp.field.length-past-end", "SAFE-2")
+def length_past_end(context: Context) -> Trial:
+    """A packet's length of four gigabytes is allocated, or is negative when signed."""
+    message = LOCK.message(_content(context), frame=lambda tag, body: pgp.packet(tag, body, 2**32 - 1))
+    return _send(context, message, _OR_REFUSED)
+
+
+@case("openpgp.field.literal-name-past-end", "SAFE-2")
+def literal_name_past_end(context: Context) -> Trial:
+    """The literal's name is longer than its packet."""
+    return _send(context, LOCK.message(pgp.packet(pgp.LITERAL, b"b\xffshort")), refused())
+
+
+@case("openpgp.field.no-content", "SAFE-2")
+def no_content(context: Context) -> Trial:
+    """The message decrypts soundly to no packets at all."""
+    return _send(context, LOCK.message(b""), refused())
+
+
+@case("openpgp.field.no-packets", "SAFE-2")
+def no_packets(context: Context) -> Trial:
+    """The message decrypts soundly to text that is no packet."""
+    return _send(context, LOCK.message(PAYLOAD), refused())
+
+
+@case("openpgp.field.unknown-compression", "SAFE-2")
+def unknown_compression(context: Context) -> Trial:
+    """The compression method's number is in no table."""
+    return _send(context, LOCK.message(pgp.compressed(_content(context), 99)), _OR_REFUSED)
+
+
+@case("openpgp.field.aead-chunk-size", "SAFE-2", control="openpgp.feature.v2-ocb")
+def aead_chunk_size(context: Context) -> Trial:
+    """A chunk size of 2^46 bytes is allocated before it is read."""
+    return _send(context, pgp.AeadLock(PASSPHRASE, chunk_octet=40).message(_content(context)), _OR_REFUSED)
+
+
+@case("openpgp.field.nested-compression", "SAFE-2", control="openpgp.read.uncompressed-packet")
+def nested_compression(context: Context) -> Trial:
+    """A parser that recurses for each compressed packet overflows its stack."""
+    return _send(context, LOCK.message(b"\xa3\0" * 100_000 + _content(context)), _OR_REFUSED)
+
+
+@case("openpgp.field.one-byte-parts", "SAFE-2", control="openpgp.read.game")
+def one_byte_parts(context: Context) -> Trial:
+    """A reader that joins each part to all before it, or recurses for each, chokes on many tiny ones."""
+    files = plus("long.ogg", noise(60_000))
+    message = LOCK.message(
+        pgp.literal(inner(context, members(files))),
+        frame=lambda tag, body: pgp.partial_packet(tag, body, (9, 0)),
+    )
+    return _send(context, message, opens(files, or_refused=REFUSALS))
+
+
+@case("openpgp.content.archive-in-another-packet", "SAFE-2")
+def archive_in_another_packet(context: Context) -> Trial:
+    """The message decrypts soundly to a user id, which a cast to literal data throws on."""
+    return _send(context, LOCK.message(pgp.packet(13, inner(context))), refused())
+
+
+@case("openpgp.field.argon2-zero-passes", "SAFE-2")
+def argon2_zero_passes(context: Context) -> Trial:
+    """Argon2 libraries throw an argument error, and not a cipher's, for no passes."""
+    return _key_packet(context, b"\4\x09" + bytes(pgp.Argon2(passes=0)))
+
+
+@in_containers("damage.before-encryption", "DATA-2", [PGP_ZIP])
+def damaged_before_encryption(context: Context, container: Container) -> Trial:
+    """A sound MDC vouches for what was encrypted, which may have gone bad before. The CRC still counts."""
+    archive = zipped(zip.Entry("notes.txt", PAYLOAD, packed=deflate(OTHER)))
+    return container.holding(context, LOCK.message(openpgp.literal(archive)), refused(DAMAGED))
+
+
+@case("openpgp.damage.gzip-before-encryption", "DATA-2", needs=["tar.gz"])
+def gzip_damaged_before_encryption(context: Context) -> Trial:
+    """A reader that drains the message for its MDC may never reach the gzip's own CRC."""
+    sound = bytes(tarred(tar.entry("notes.txt", PAYLOAD)))
+    archive = gzip.member(flipped(sound, sound.index(PAYLOAD)), crc=crc32(sound))
+    return PGP.holding(context, LOCK.message(openpgp.literal(archive)), refused(DAMAGED))

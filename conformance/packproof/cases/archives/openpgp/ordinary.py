@@ -1,0 +1,382 @@
+"""OpenPGP messages as real tools write them, and passphrases."""
+
+import unicodedata
+from collections.abc import Callable
+from functools import partial
+
+from packproof.cases.archives.expectations import TAMPERED
+from packproof.cases.archives.registration import in_containers
+from packproof.forges import openpgp as pgp
+from packproof.forges.containers import AES, PGP, PGP_ZIP, Container, inner
+from packproof.forges.plain import LOCK, PASSPHRASE, PLAIN, members, plus, zipped
+from packproof.forges.zipcipher import Aes
+from packproof.model.case import case
+from packproof.model.content import MIB, Content, join, noise
+from packproof.model.context import Context
+from packproof.model.outcomes import Expect, opens, refused
+from packproof.model.protocol import PASSPHRASE_REQUIRED, REFUSALS, UNSUPPORTED, WRONG_PASSPHRASE
+from packproof.model.trial import Trial
+
+_OPTIONAL = opens(PLAIN, or_refused=[UNSUPPORTED])
+_ENCRYPTED = (AES, PGP)
+
+
+def _sound(context: Context, message: Content, expect: Expect | None = None) -> Trial:
+    return PGP.holding(context, message, expect or opens(PLAIN))
+
+
+def _locked(context: Context, lock: pgp.Lock | pgp.AeadLock, expect: Expect | None = None) -> Trial:
+    return _sound(context, lock.message(pgp.literal(inner(context))), expect)
+
+
+def _under(context: Context, container: Container, right: str, given: str | None, expect: Expect) -> Trial:
+    if container is AES:
+        return container.holding(context, zipped(each={"cipher": Aes(right)}), expect, passphrase=given)
+    return container.holding(
+        context, pgp.Lock(right).message(pgp.literal(inner(context))), expect, passphrase=given
+    )
+
+
+@case("openpgp.read.game", "READ-4")
+def game(context: Context) -> Trial:
+    """The game hashes 16 MiB for its key, and streams both packets in parts."""
+    lock = pgp.Lock(PASSPHRASE, s2k=pgp.S2k(count=0xE0))
+    content = pgp.literal(inner(context), "level.tar.gz", frame=pgp.partial_packet)
+    return _sound(context, lock.message(content, frame=pgp.partial_packet))
+
+
+@case("openpgp.read.gnupg", "READ-4")
+def gnupg(context: Context) -> Trial:
+    """GnuPG 2.2 uses SHA-1 twice for the key at the highest count, old headers, and ZIP with no length."""
+    lock = pgp.Lock(PASSPHRASE, s2k=pgp.S2k(hash="sha1", count=0xFF))
+    content = pgp.literal(inner(context), "level", frame=partial(pgp.old_packet, width=2))
+    packed = pgp.compressed(content, frame=partial(pgp.old_packet, width=0))
+    return _sound(context, lock.key_packet(partial(pgp.old_packet, width=1)) + lock.data_packet(packed))
+
+
+@case("openpgp.read.partial-at-every-level", "READ-4")
+def partial_at_every_level(context: Context) -> Trial:
+    """From a pipe, the encrypted, compressed and literal packets all come in parts of changing size."""
+    files = plus("long.ogg", noise(200_000))
+    frame = partial(pgp.partial_packet, powers=(13, 9, 16, 10))
+    packed = pgp.compressed(pgp.literal(inner(context, members(files)), frame=frame), frame=frame)
+    return _sound(context, LOCK.message(packed, frame=frame), opens(files))
+
+
+@case("openpgp.read.empty-last-part", "READ-4")
+def empty_last_part(context: Context) -> Trial:
+    """When the data fills its parts exactly, the last length is zero."""
+    archive = inner(context)
+    name = "n" * (-(len(archive) + 6) % 128)
+    frame = partial(pgp.partial_packet, powers=(9, 7))
+    return _sound(context, LOCK.message(pgp.literal(archive, name, frame=frame)))
+
+
+@case("openpgp.read.cyrillic-passphrase", "READ-4")
+def cyrillic_passphrase(context: Context) -> Trial:
+    """The key comes from the passphrase's UTF-8 bytes."""
+    return _under(context, PGP, "пароль 🔑", "пароль 🔑", opens(PLAIN))
+
+
+@case("openpgp.read.accented-passphrase", "READ-4")
+def accented_passphrase(context: Context) -> Trial:
+    """This passphrase fits Latin-1, which some libraries then use in place of UTF-8."""
+    return _under(context, PGP, "café noël", "café noël", opens(PLAIN))
+
+
+@case("aes.read.accented-passphrase", "READ-3")
+def accented_for_aes(context: Context) -> Trial:
+    """This passphrase fits a Western code page, and the key still comes from its UTF-8 bytes."""
+    return _under(context, AES, "café noël", "café noël", opens(PLAIN))
+
+
+def _compression(algorithm: int) -> Callable[[Context], Trial]:
+    return lambda context: _sound(
+        context, LOCK.message(pgp.compressed(pgp.literal(inner(context)), algorithm))
+    )
+
+
+@case("openpgp.read.zip", "READ-4")
+def zip_compression(context: Context) -> Trial:
+    """ZIP compression is raw deflate, with no header."""
+    return _compression(pgp.ZIP)(context)
+
+
+@case("openpgp.read.zlib", "READ-7")
+def zlib_compression(context: Context) -> Trial:
+    """ZLIB compression has a header and a checksum."""
+    return _compression(pgp.ZLIB)(context)
+
+
+@case("openpgp.read.bzip2", "READ-7")
+def bzip2_compression(context: Context) -> Trial:
+    """BZip2 is the third of OpenPGP's compression methods."""
+    return _compression(pgp.BZIP2)(context)
+
+
+@case("openpgp.read.uncompressed-packet", "READ-7")
+def uncompressed_packet(context: Context) -> Trial:
+    """A compressed packet may say that it is not compressed."""
+    return _compression(pgp.UNCOMPRESSED)(context)
+
+
+@case("openpgp.read.four-byte-lengths", "READ-7")
+def four_byte_lengths(context: Context) -> Trial:
+    """A short packet may use the longest form of its length, old or new."""
+    content = pgp.literal(inner(context), frame=pgp.old_packet)
+    return _sound(
+        context,
+        LOCK.message(
+            content, frame=lambda tag, body: join(bytes([0xC0 | tag, 255]), len(body).to_bytes(4), body)
+        ),
+    )
+
+
+@case("openpgp.read.aes128", "READ-7")
+def aes128(context: Context) -> Trial:
+    """AES-128 was GnuPG's default for years, and takes half of a SHA-256 as its key."""
+    return _locked(context, pgp.Lock(PASSPHRASE, pgp.AES128))
+
+
+@case("openpgp.read.aes192", "READ-7")
+def aes192(context: Context) -> Trial:
+    """AES-192 under SHA-1 needs four bytes of a second hash."""
+    return _locked(context, pgp.Lock(PASSPHRASE, pgp.AES192, pgp.S2k(hash="sha1")))
+
+
+@case("openpgp.read.sha512", "READ-7")
+def sha512(context: Context) -> Trial:
+    """The message names the hash, and a longer one is cut to the key's size."""
+    return _locked(context, pgp.Lock(PASSPHRASE, s2k=pgp.S2k(hash="sha512")))
+
+
+@case("openpgp.read.salted-key", "READ-7")
+def salted_key(context: Context) -> Trial:
+    """A salted key with no iteration has no count byte."""
+    return _locked(context, pgp.Lock(PASSPHRASE, s2k=pgp.S2k(kind=1)), _OPTIONAL)
+
+
+@case("openpgp.read.simple-key", "READ-7")
+def simple_key(context: Context) -> Trial:
+    """A simple key has no salt either. It is weak, so it may be refused as unsupported."""
+    return _locked(context, pgp.Lock(PASSPHRASE, s2k=pgp.S2k(kind=0)), _OPTIONAL)
+
+
+@case("openpgp.read.wrapped-key", "READ-7")
+def wrapped_key(context: Context) -> Trial:
+    """Sequoia and pgpy wrap a session key, whose cipher can differ from the one that wraps it."""
+    return _locked(context, pgp.Lock(PASSPHRASE, pgp.AES128, wraps=pgp.AES256))
+
+
+@case("openpgp.read.also-to-a-key", "READ-7")
+def also_to_a_key(context: Context) -> Trial:
+    """'gpg -c -e' puts a packet for a public key before the one for the passphrase."""
+    lock = pgp.Lock(PASSPHRASE, wraps=pgp.AES256)
+    return _sound(context, pgp.recipient_packet() + lock.message(pgp.literal(inner(context))))
+
+
+@case("openpgp.read.second-passphrase", "READ-7")
+def second_passphrase(context: Context) -> Trial:
+    """A message can have several passphrases, and the one given need not be the first."""
+    first, second = (pgp.Lock(phrase, wraps=pgp.AES256) for phrase in ("someone else's", PASSPHRASE))
+    return _sound(context, first.key_packet() + second.message(pgp.literal(inner(context))))
+
+
+@case("openpgp.read.marker", "READ-7")
+def marker(context: Context) -> Trial:
+    """PGP 5 starts a message with a marker packet, which must be ignored."""
+    return _sound(
+        context, join(pgp.old_packet(pgp.MARKER, b"PGP", 1), LOCK.message(pgp.literal(inner(context))))
+    )
+
+
+@case("openpgp.feature.cast5", "READ-9")
+def cast5(context: Context) -> Trial:
+    """CAST5, GnuPG 1's default, has eight-byte blocks and so a shorter prefix."""
+    return _locked(context, pgp.Lock(PASSPHRASE, pgp.CAST5), _OPTIONAL)
+
+
+@case("openpgp.feature.triple-des", "READ-9")
+def triple_des(context: Context) -> Trial:
+    """Triple DES is the cipher that older implementations all had."""
+    return _locked(context, pgp.Lock(PASSPHRASE, pgp.TRIPLE_DES), _OPTIONAL)
+
+
+@case("openpgp.feature.camellia", "READ-9")
+def camellia(context: Context) -> Trial:
+    """Camellia has AES's sizes, so a reader that assumes AES finds the passphrase wrong."""
+    return _locked(context, pgp.Lock(PASSPHRASE, pgp.CAMELLIA256), _OPTIONAL)
+
+
+@case("openpgp.feature.gnupg-ocb", "READ-9")
+def gnupg_ocb(context: Context) -> Trial:
+    """GnuPG 2.3 and later write an OCB packet of their own, which is not RFC 9580's."""
+    return _locked(context, pgp.AeadLock(PASSPHRASE, version=5), _OPTIONAL)
+
+
+@case("openpgp.feature.ocb-under-old-key", "READ-9")
+def ocb_under_old_key(context: Context) -> Trial:
+    """A version 4 session key packet, which proves nothing of the passphrase, can open GnuPG's OCB data."""
+    data = pgp.AeadLock(PASSPHRASE, version=5)
+    key = pgp.Lock(PASSPHRASE, wraps=pgp.AES256).key_packet()
+    return _sound(context, key + data.data_packet(data.chunks(pgp.literal(inner(context)))), _OPTIONAL)
+
+
+@case("openpgp.feature.ocb-huge-chunks", "READ-9")
+def ocb_huge_chunks(context: Context) -> Trial:
+    """GnuPG's OCB packet may declare chunks of 128 MiB, however short the message is."""
+    return _locked(context, pgp.AeadLock(PASSPHRASE, version=5, chunk_octet=21), _OPTIONAL)
+
+
+@case("openpgp.feature.v2-ocb", "READ-9")
+def v2_ocb(context: Context) -> Trial:
+    """RFC 9580's version 2 data packet is the default of newer libraries."""
+    return _locked(context, pgp.AeadLock(PASSPHRASE), _OPTIONAL)
+
+
+@case("openpgp.feature.v2-gcm", "READ-9")
+def v2_gcm(context: Context) -> Trial:
+    """GCM has a shorter nonce, here with the smallest chunks."""
+    return _locked(context, pgp.AeadLock(PASSPHRASE, mode=pgp.GCM, chunk_octet=0), _OPTIONAL)
+
+
+@case("openpgp.feature.v2-eax", "READ-9")
+def v2_eax(context: Context) -> Trial:
+    """Many libraries lack EAX, and should say so."""
+    return _locked(context, pgp.AeadLock(PASSPHRASE, mode=pgp.EAX), _OPTIONAL)
+
+
+@case("openpgp.feature.argon2", "READ-9")
+def argon2(context: Context) -> Trial:
+    """RFC 9580 recommends Argon2 for the key."""
+    return _locked(context, pgp.AeadLock(PASSPHRASE, s2k=pgp.Argon2()), _OPTIONAL)
+
+
+@case("openpgp.feature.padding", "READ-9")
+def padding(context: Context) -> Trial:
+    """RFC 9580 hides a message's length with a padding packet after the content."""
+    content = join(pgp.literal(inner(context)), pgp.packet(pgp.PADDING, noise(300)))
+    return _sound(context, pgp.AeadLock(PASSPHRASE).message(content), _OPTIONAL)
+
+
+@case("openpgp.feature.signed", "READ-9")
+def signed(context: Context) -> Trial:
+    """'gpg -c -s' puts signature packets around the content, and the first of them is not the archive."""
+    return _sound(context, LOCK.message(pgp.signed(pgp.literal(inner(context)))), _OPTIONAL)
+
+
+@case("openpgp.feature.public-key-only", "READ-9")
+def public_key_only(context: Context) -> Trial:
+    """No passphrase opens a message to a public key, so asking for another one is no help."""
+    return _sound(
+        context, pgp.recipient_packet() + LOCK.data_packet(pgp.literal(inner(context))), refused(UNSUPPORTED)
+    )
+
+
+@in_containers("passphrase.missing", "PASS-1", (*_ENCRYPTED, PGP_ZIP))
+def missing(context: Context, container: Container) -> Trial:
+    """With no passphrase the person must be asked for one, not told that theirs is wrong."""
+    return container.trial(context, members(), refused(PASSPHRASE_REQUIRED), passphrase=None)
+
+
+@in_containers("passphrase.wrong", "PASS-2", (*_ENCRYPTED, PGP_ZIP))
+def wrong(context: Context, container: Container) -> Trial:
+    """A wrong passphrase is the person's to mend, so the file must not be called damaged."""
+    return container.trial(context, members(), refused(WRONG_PASSPHRASE), passphrase="not the passphrase")
+
+
+@in_containers("passphrase.other-case", "PASS-2", _ENCRYPTED)
+def other_case(context: Context, container: Container) -> Trial:
+    """A passphrase in capitals is another passphrase."""
+    return container.trial(context, members(), refused(WRONG_PASSPHRASE), passphrase=PASSPHRASE.upper())
+
+
+@in_containers("passphrase.longer", "PASS-2", _ENCRYPTED)
+def longer(context: Context, container: Container) -> Trial:
+    """A trailing space makes another passphrase."""
+    return container.trial(context, members(), refused(WRONG_PASSPHRASE), passphrase=PASSPHRASE + " ")
+
+
+@in_containers("passphrase.empty", "PASS-3", _ENCRYPTED)
+def empty(context: Context, container: Container) -> Trial:
+    """An empty field in a form is no passphrase, and some key derivations throw on it."""
+    return container.trial(context, members(), refused(PASSPHRASE_REQUIRED), passphrase="")
+
+
+@in_containers("passphrase.unneeded", "PASS-3")
+def unneeded(context: Context, container: Container) -> Trial:
+    """A passphrase left over from the last file does no harm to a plain one."""
+    return container.trial(context, members(), opens(PLAIN), passphrase=PASSPHRASE)
+
+
+@in_containers("passphrase.with-spaces", "PASS-3", _ENCRYPTED)
+def with_spaces(context: Context, container: Container) -> Trial:
+    """Spaces at the ends, quotes and backslashes are part of a passphrase."""
+    phrase = ' it\'s "quoted" \\ $HOME '
+    return _under(context, container, phrase, phrase, opens(PLAIN))
+
+
+@in_containers("passphrase.decomposed", "PASS-3", _ENCRYPTED, control="read.cyrillic-passphrase")
+def decomposed(context: Context, container: Container) -> Trial:
+    """A passphrase is not normalised: this one changes under each of the four forms."""
+    phrase = "é" + unicodedata.normalize("NFD", "ñ")
+    return _under(context, container, phrase, phrase, opens(PLAIN))
+
+
+@case("aes.passphrase.long", "PASS-3")
+def long_for_aes(context: Context) -> Trial:
+    """A passphrase longer than SHA-1's block is hashed first, not cut."""
+    return _under(context, AES, "long " * 18, "long " * 18, opens(PLAIN))
+
+
+@case("openpgp.passphrase.longer-than-the-count", "PASS-3")
+def longer_than_the_count(context: Context) -> Trial:
+    """The whole passphrase is hashed once, even when the count is smaller."""
+    phrase = "long " * 220
+    message = pgp.Lock(phrase, s2k=pgp.S2k(count=0)).message(pgp.literal(inner(context)))
+    return PGP.holding(context, message, opens(PLAIN), passphrase=phrase)
+
+
+@case("openpgp.passphrase.wrong-for-wrapped-key", "READ-7", control="openpgp.read.wrapped-key")
+def wrong_for_wrapped_key(context: Context) -> Trial:
+    """Under a wrong passphrase a wrapped key names a nonsense cipher, which is not an unsupported one."""
+    return _locked(context, pgp.Lock("another passphrase", wraps=pgp.AES256), refused(WRONG_PASSPHRASE))
+
+
+@case("openpgp.passphrase.wrong-for-ocb-data", "READ-9", control="openpgp.feature.ocb-under-old-key")
+def wrong_for_ocb_data(context: Context) -> Trial:
+    """Under a version 4 session key only the first chunk's tag shows that the passphrase is wrong."""
+    data = pgp.AeadLock(PASSPHRASE, version=5)
+    message = pgp.Lock("another").key_packet() + data.data_packet(data.chunks(pgp.literal(inner(context))))
+    return _sound(context, message, refused(*TAMPERED))
+
+
+@case("openpgp.passphrase.wrong-for-aead", "READ-9", control="openpgp.feature.v2-ocb")
+def wrong_for_aead(context: Context) -> Trial:
+    """A session key that fails its tag means a wrong passphrase."""
+    return _locked(context, pgp.AeadLock("another passphrase"), refused(WRONG_PASSPHRASE, UNSUPPORTED))
+
+
+@case("openpgp.zip.read.aes-inside", "READ-7", format="openpgp", needs=["zip", "zip-aes"])
+def aes_inside(context: Context) -> Trial:
+    """An AES zip inside OpenPGP may open with the same passphrase or be refused, but not stay encrypted."""
+    message = LOCK.message(pgp.literal(zipped(each={"cipher": Aes(PASSPHRASE)})))
+    return PGP_ZIP.holding(context, message, opens(PLAIN, or_refused=REFUSALS))
+
+
+@case("openpgp.feature.padded-compression", "READ-9", control="openpgp.read.zip")
+def padded_compression(context: Context) -> Trial:
+    """Sequoia has hidden a message's size with bytes after the deflate stream, inside its packet."""
+    padded = pgp.compressed(
+        pgp.literal(inner(context)), frame=lambda tag, body: pgp.packet(tag, join(body, noise(300)))
+    )
+    return PGP.holding(context, LOCK.message(padded), _OPTIONAL)
+
+
+@case("openpgp.feature.ocb-chunk-over-4-mib", "READ-9", control="openpgp.feature.gnupg-ocb")
+def ocb_chunk_over_4_mib(context: Context) -> Trial:
+    """A chunk must be held whole until its tag is checked. One that is too large for that is not damaged."""
+    files = plus("long.ogg", noise(10 * MIB))
+    lock = pgp.AeadLock(PASSPHRASE, version=5, chunk_octet=21)
+    message = lock.message(pgp.literal(inner(context, members(files))))
+    return PGP.holding(context, message, opens(files, or_refused=[UNSUPPORTED]))

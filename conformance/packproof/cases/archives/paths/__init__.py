@@ -1,0 +1,1 @@
+"""Entry names, hostile and harmless."""

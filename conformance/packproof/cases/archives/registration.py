@@ -1,0 +1,62 @@
+"""Makes one function a case in each of several containers."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
+
+from packproof.forges.containers import AES, BOTH, FOLDER, PGP, PGP_ZIP, TAR, ZIP, Container
+from packproof.model.case import register
+from packproof.model.context import Context
+from packproof.model.trial import Trial
+
+ContainerCaseT = TypeVar("ContainerCaseT", bound=Callable[[Context, Container], Trial])
+
+
+def in_containers(
+    name: str,
+    requirement: str,
+    containers: Sequence[Container] = BOTH,
+    *,
+    control: str | None = None,
+    ops: Sequence[str] | None = None,
+    repeat: bool = False,
+) -> Callable[[ContainerCaseT], ContainerCaseT]:
+    """Makes a case of the function in each box. Its id and its twin's get the box's prefix."""
+
+    def decorate(build: ContainerCaseT) -> ContainerCaseT:
+        for container in containers:
+            own_control = control or ("read.plain" if container is PGP_ZIP and name != "read.plain" else None)
+            register(
+                f"{container.prefix}.{name}",
+                requirement,
+                build.__doc__,
+                build=partial(_build_in, build, container),
+                format=container.format,
+                ops=ops,
+                control=own_control and f"{container.prefix}.{own_control}",
+                needs=container.needs,
+                repeat=repeat or (container.passphrase is not None and container is not containers[0]),
+            )
+        return build
+
+    return decorate
+
+
+def _build_in(build: Callable[[Context, Container], Trial], container: Container, context: Context) -> Trial:
+    return build(context, container)
+
+
+_READS = {ZIP: "READ-2", TAR: "READ-1", AES: "READ-3", PGP: "READ-4", PGP_ZIP: "READ-4", FOLDER: "LEVEL-1"}
+
+
+def everyday(name: str, *containers: Container) -> Callable[[ContainerCaseT], ContainerCaseT]:
+    """As `boxed`, with each box citing the rule that its own format is read."""
+
+    def decorate(build: ContainerCaseT) -> ContainerCaseT:
+        for container in containers:
+            in_containers(name, _READS[container], [container], repeat=container.passphrase is not None)(
+                build
+            )
+        return build
+
+    return decorate

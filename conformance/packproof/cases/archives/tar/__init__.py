@@ -1,0 +1,1 @@
+"""The fields of tar and of the gzip around it."""

@@ -1,0 +1,308 @@
+"""tar and gzip as real tools write them."""
+
+from typing import Any
+
+from packproof.cases.archives.expectations import BROKEN
+from packproof.cases.archives.registration import in_containers
+from packproof.forges import gzip, tar
+from packproof.forges.containers import TAR, Container
+from packproof.forges.plain import PAYLOAD, PLAIN, members, plus, tarred, tgz
+from packproof.model.case import case
+from packproof.model.content import Content, join, noise
+from packproof.model.context import Context
+from packproof.model.members import Member, folder
+from packproof.model.outcomes import Expect, opens
+from packproof.model.protocol import UNSUPPORTED
+from packproof.model.trial import Trial
+
+_LONG = "art/" + "long-" * 30 + "name.png"
+
+
+def _each(**fields: Any) -> Trial:
+    return Trial(tgz(**fields), opens(PLAIN))
+
+
+def _with(name: str, *parts: Content) -> Trial:
+    return Trial(tgz(*parts), opens(plus(name)))
+
+
+def _gzipped(**fields: Any) -> Trial:
+    return Trial(gzip.member(tarred(), **fields), opens(PLAIN))
+
+
+def _ending(end: bytes) -> bytes:
+    return gzip.member(join(tar.entries(members()), end))
+
+
+@case("tar.read.dot-names", "READ-1")
+def dot_names(context: Context) -> Trial:
+    """'tar -czf X -C dir .' writes a './' entry, and './' before every name."""
+    entries = [folder("./"), *(Member(f"./{name}", data) for name, data in plus(".hidden").items())]
+    return Trial(gzip.member(tar.archive(tar.entries(entries, magic=tar.GNU))), opens(plus(".hidden")))
+
+
+@case("tar.read.game-magic", "READ-1")
+def game_magic(context: Context) -> Trial:
+    """The game's headers have a version that is neither POSIX's nor GNU's."""
+    return _each(magic=b"ustar\0 \0")
+
+
+@case("tar.read.gnu-long-name", "READ-1")
+def gnu_long_name(context: Context) -> Trial:
+    """GNU tar puts a name over 100 bytes in an entry of its own, which applies to the next entry only."""
+    return _with(_LONG, tar.from_member(Member(_LONG, PAYLOAD)))
+
+
+@case("tar.read.full-name-field", "READ-1")
+def full_name_field(context: Context) -> Trial:
+    """A name of exactly 100 bytes, the game's longest, has no NUL to end it."""
+    return _with("n" * 100, tar.entry("n" * 100, PAYLOAD))
+
+
+@case("tar.read.header-in-content", "READ-1")
+def header_in_content(context: Context) -> Trial:
+    """Content that looks like a header, or like the end of the archive, is still content."""
+    nested = tar.archive(tar.entry("inner.txt", PAYLOAD))
+    return Trial(tgz(tar.entry("backup.tar", nested)), opens(plus("backup.tar", nested)))
+
+
+@case("tar.read.ustar-prefix", "READ-6")
+def ustar_prefix(context: Context) -> Trial:
+    """bsdtar splits a long path between the prefix and name fields."""
+    return _with("p" * 155 + "/sky.png", tar.entry("sky.png", PAYLOAD, prefix="p" * 155))
+
+
+@case("tar.read.pax-path", "READ-6")
+def pax_path(context: Context) -> Trial:
+    """pax writers put the true name in a record, whose length counts bytes and not characters."""
+    return _with("песня=1.ogg", tar.pax(tar.record("path", "песня=1.ogg")), tar.entry("_____=1.ogg", PAYLOAD))
+
+
+@case("tar.read.pax-path-over-prefix", "READ-6")
+def pax_path_over_prefix(context: Context) -> Trial:
+    """A pax path replaces the prefix as well as the name."""
+    return _with(_LONG, tar.pax(tar.record("path", _LONG)), tar.entry("long-", PAYLOAD, prefix="art"))
+
+
+@case("tar.read.pax-times", "READ-6")
+def pax_times(context: Context) -> Trial:
+    """A pax header with no path leaves the entry's own name in force."""
+    records = tar.record("mtime", "1700000000.123456789"), tar.record("SCHILY.dev", "16777220")
+    return _with("notes.txt", tar.pax(*records), tar.entry("notes.txt", PAYLOAD))
+
+
+@case("tar.read.pax-binary-value", "READ-6")
+def pax_binary_value(context: Context) -> Trial:
+    """macOS stores attributes as raw bytes. Splitting records at newlines finds a path that is not there."""
+    value = b"\1\0\xff\n" + tar.record("path", "wrong.txt") + b"\x80"
+    return _with(
+        "notes.txt", tar.pax(tar.record("SCHILY.xattr.user.origin", value)), tar.entry("notes.txt", PAYLOAD)
+    )
+
+
+@case("tar.read.pax-size", "READ-6")
+def pax_size(context: Context) -> Trial:
+    """A pax size that agrees with the header applies to that entry alone."""
+    return _with("notes.txt", tar.pax(tar.record("size", str(len(PAYLOAD)))), tar.entry("notes.txt", PAYLOAD))
+
+
+@case("tar.read.pax-global", "READ-6")
+def pax_global(context: Context) -> Trial:
+    """'git archive' starts with a global header that holds the commit. It is no entry."""
+    commit = tar.entry("pax_global_header", tar.record("comment", noise(40)), type=b"g")
+    return Trial(gzip.member(tar.archive(commit, tar.entries(members()))), opens(PLAIN))
+
+
+@case("tar.read.v7", "READ-6")
+def v7(context: Context) -> Trial:
+    """The oldest headers have no magic, a NUL for a file's type, and a trailing slash for a folder's."""
+    old: dict[str, Any] = {"magic": b"", "type": b"\0"}
+    entries = tar.entry("art/", mode=0o755, **old), tar.entry("art/sky.png", PAYLOAD, **old)
+    return Trial(tgz(*entries, **old), opens(plus("art/sky.png")))
+
+
+@case("tar.read.gnu-times", "READ-6")
+def gnu_times(context: Context) -> Trial:
+    """A GNU header can keep two more times where ustar has its prefix. They are not a folder's name."""
+    return _each(magic=tar.GNU, tail=b"14524520400\0" * 2)
+
+
+@case("tar.read.star", "READ-6")
+def star(context: Context) -> Trial:
+    """star keeps two times in the tail of the prefix field, and signs the end of the header."""
+    return _each(tail=bytes(130) + b" " + b"14524520400 " * 2 + bytes(8) + b"tar\0")
+
+
+@case("tar.read.space-padded-numbers", "READ-6")
+def space_padded_numbers(context: Context) -> Trial:
+    """Perl and old Java writers pad numbers with spaces, not zeros."""
+    entry = tar.entry("notes.txt", PAYLOAD, size=b"%11o " % len(PAYLOAD), mode=b"   644 ", checksum=b"%6o\0 ")
+    return _with("notes.txt", entry)
+
+
+@case("tar.read.full-size-field", "READ-6")
+def full_size_field(context: Context) -> Trial:
+    """A size can use all twelve bytes, with nothing to end it."""
+    return _with("notes.txt", tar.entry("notes.txt", PAYLOAD, size=b"%012o" % len(PAYLOAD)))
+
+
+@case("tar.read.blank-owner", "READ-6")
+def blank_owner(context: Context) -> Trial:
+    """Some writers leave the owner fields all NUL, which is no number."""
+    return _each(owner=b"")
+
+
+@case("tar.read.base256-owner", "READ-6")
+def base256_owner(context: Context) -> Trial:
+    """Directory services hand out user ids too large for octal, and GNU tar writes them in binary."""
+    return _each(owner=tar.base256(3_000_000, 8), magic=tar.GNU)
+
+
+@case("tar.read.base256-size", "READ-6")
+def base256_size(context: Context) -> Trial:
+    """A size may be binary however small it is."""
+    return _with("notes.txt", tar.entry("notes.txt", PAYLOAD, size=tar.base256(len(PAYLOAD)), magic=tar.GNU))
+
+
+@case("tar.read.signed-checksum", "READ-6")
+def signed_checksum(context: Context) -> Trial:
+    """Old writers sum a header as signed bytes, which shows once a name is not ASCII."""
+    return _with("é.txt", tar.entry("é.txt", PAYLOAD, signed_sum=True))
+
+
+@case("tar.read.type-in-mode", "READ-6")
+def type_in_mode(context: Context) -> Trial:
+    """Java writers put the file type's bits in the mode field too."""
+    return _each(mode=0o100644)
+
+
+@case("tar.read.folder-without-slash", "READ-6")
+def folder_without_slash(context: Context) -> Trial:
+    """The type makes an entry a folder, with or without a trailing slash."""
+    return _with("art/sky.png", tar.entry("art", type=b"5", mode=0o755), tar.entry("art/sky.png", PAYLOAD))
+
+
+@case("tar.read.repeated-folder", "READ-6")
+def repeated_folder(context: Context) -> Trial:
+    """Appending to a tar lists a folder again, which is no duplicate to refuse."""
+    return _with("art/sky.png", tar.entries([folder("art"), Member("art/sky.png", PAYLOAD), folder("art")]))
+
+
+@case("tar.read.read-only", "READ-6")
+def read_only(context: Context) -> Trial:
+    """A read-only folder, copied from a disc, comes before the files that must go into it."""
+    return _with(
+        "art/sky.png", tar.entries([folder("art", 0o555), Member("art/sky.png", PAYLOAD, mode=0o444)])
+    )
+
+
+@case("tar.read.volume-label", "READ-6")
+def volume_label(context: Context) -> Trial:
+    """'tar --label' writes a header that names the archive and is no file."""
+    label = tar.entry("My level", type=b"V", magic=tar.GNU)
+    return Trial(
+        gzip.member(tar.archive(label, tar.entries(members()))), opens(PLAIN, or_refused=[UNSUPPORTED])
+    )
+
+
+@case("tar.read.no-record-padding", "READ-6")
+def no_record_padding(context: Context) -> Trial:
+    """Go and Node stop after the two zero blocks, without filling a record."""
+    return Trial(_ending(tar.END), opens(PLAIN))
+
+
+@case("tar.read.one-end-block", "READ-6")
+def one_end_block(context: Context) -> Trial:
+    """Older SharpZipLib ends a tar with one zero block."""
+    return Trial(_ending(bytes(tar.BLOCK)), opens(PLAIN))
+
+
+@case("tar.read.no-end-blocks", "READ-6")
+def no_end_blocks(context: Context) -> Trial:
+    """A tar that ends between entries inside a sound gzip may be whole, or may have been cut before gzip."""
+    return Trial(_ending(b""), opens(PLAIN, or_refused=BROKEN))
+
+
+@case("tar.read.undefined-tail", "READ-6")
+def undefined_tail(context: Context) -> Trial:
+    """POSIX leaves the rest of the last record undefined, and some writers leave old data in it."""
+    return Trial(_ending(tar.END + noise(2 * tar.BLOCK)), opens(PLAIN, or_refused=BROKEN))
+
+
+@case("tar.read.large-record", "READ-6")
+def large_record(context: Context) -> Trial:
+    """'tar -b 2048' pads the archive to a megabyte, which is padding and not a bomb."""
+    return Trial(_ending(bytes(2**20 - len(tar.entries(members())))), opens(PLAIN))
+
+
+@case("tar.feature.gnu-sparse", "READ-9")
+def gnu_sparse(context: Context) -> Trial:
+    """'tar --sparse' stores a map and the data around the holes, which is not the file's content."""
+    whole = plus("holes.bin", bytes(8192) + PAYLOAD)
+    return Trial(
+        tgz(tar.old_sparse("holes.bin", 8192, PAYLOAD)), Expect([whole], [UNSUPPORTED], tolerated=[PLAIN])
+    )
+
+
+@case("tar.feature.pax-sparse", "READ-9")
+def pax_sparse(context: Context) -> Trial:
+    """bsdtar writes any file with a hole as a pax sparse entry, without being asked."""
+    entry, as_stored = tar.pax_sparse("holes.bin", 8192, PAYLOAD)
+    whole = plus("holes.bin", bytes(8192) + PAYLOAD)
+    return Trial(tgz(entry), Expect([whole], [UNSUPPORTED], tolerated=[PLAIN | as_stored]))
+
+
+@case("gzip.read.file-name", "READ-1")
+def file_name(context: Context) -> Trial:
+    """'gzip level.tar' records the file's name, so the header is longer than ten bytes."""
+    return _gzipped(name="level.tar")
+
+
+@case("gzip.read.uncompressed", "READ-1")
+def uncompressed(context: Context) -> Trial:
+    """Deflate stores what it cannot compress, in blocks of their own kind."""
+    return _gzipped(level=0)
+
+
+@case("gzip.read.every-header-field", "READ-6")
+def every_header_field(context: Context) -> Trial:
+    """A header can hold an extra field, a name, a comment and a CRC of its own, in that order."""
+    return _gzipped(
+        extra=b"Pp\4\0\0\1\0\2", name="level.tar", comment=b"A comment.", header_crc=True, flags=1
+    )
+
+
+@case("gzip.read.members-between-entries", "READ-6")
+def members_between_entries(context: Context) -> Trial:
+    """A reader that stops after one member, where it ends between entries, loses the rest in silence."""
+    first, rest = tar.entries(members()[:2]), tar.archive(tar.entries(members()[2:]))
+    return Trial(gzip.member(first) + gzip.member(rest), opens(PLAIN))
+
+
+@case("gzip.read.members-anywhere", "READ-6")
+def members_anywhere(context: Context) -> Trial:
+    """bgzip cuts members without regard to the tar inside, and ends with an empty one."""
+    data = bytes(tarred())
+    return Trial(
+        b"".join(gzip.member(data[at : at + 700]) for at in range(0, len(data) + 700, 700)), opens(PLAIN)
+    )
+
+
+@case("gzip.read.zero-padding", "READ-6")
+def zero_padding(context: Context) -> Trial:
+    """bsdtar, writing to a pipe, pads the gzip stream with zeros to its block size."""
+    return Trial(tgz().ljust(10240, b"\0"), opens(PLAIN))
+
+
+@in_containers("read.trailing-zeros", "READ-1", [TAR])
+def trailing_zeros(context: Context, container: Container) -> Trial:
+    """Silence at the end of a sound looks like a tar's padding, and a block of it like the tar's end."""
+    files = {"silence.wav": PAYLOAD + bytes(2000), **PLAIN}
+    return container.trial(context, members(files), opens(files))
+
+
+@case("tar.read.contiguous-file", "READ-6")
+def contiguous_file(context: Context) -> Trial:
+    """POSIX has type 7 read as a plain file wherever contiguous ones mean nothing."""
+    expect = Expect([plus("notes.txt")], tolerated=[PLAIN])
+    return Trial(tgz(tar.entry("notes.txt", PAYLOAD, type=b"7")), expect)

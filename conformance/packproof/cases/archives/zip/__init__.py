@@ -1,0 +1,1 @@
+"""The zip format's own fields."""

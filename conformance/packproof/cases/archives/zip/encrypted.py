@@ -1,0 +1,322 @@
+"""WinZip AES and ZipCrypto."""
+
+from dataclasses import replace
+from functools import cache
+from itertools import count
+from typing import Any
+
+from packproof.cases.archives.expectations import TAMPERED, should_refuse
+from packproof.forges import zip
+from packproof.forges.compression import deflate
+from packproof.forges.plain import LEVEL, OTHER, PASSPHRASE, PAYLOAD, PLAIN, members, plus, zipped
+from packproof.forges.zipcipher import Aes, ZipCrypto, zipcrypto
+from packproof.model.case import case
+from packproof.model.content import flipped, noise
+from packproof.model.context import Context
+from packproof.model.members import folder
+from packproof.model.outcomes import Expect, opens, refused
+from packproof.model.protocol import PASSPHRASE_REQUIRED, REFUSALS, UNSUPPORTED, WRONG_PASSPHRASE
+from packproof.model.trial import Trial
+
+_AES = Aes(PASSPHRASE)
+_WEAK = ZipCrypto(PASSPHRASE)
+_NOTES = plus("notes.txt")
+_CIPHERTEXT = 18
+"""Where the ciphertext of an AES-256 entry starts, after the salt and the verifier."""
+
+# Found by trying numbers in turn. A test holds it to the first entry's two-byte verifier.
+PASSES_THE_VERIFIER = "wrong 225265"
+
+
+def _all(
+    cipher: Aes | ZipCrypto = _AES, expect: Expect | None = None, given: str | None = PASSPHRASE, **each: Any
+) -> Trial:
+    return Trial(zipped(each={"cipher": cipher, **each}), expect or opens(PLAIN), passphrase=given)
+
+
+def _with(entry: zip.Entry, expect: Expect, cipher: Aes | ZipCrypto = _AES) -> Trial:
+    return Trial(zipped(entry, each={"cipher": cipher}), expect, passphrase=PASSPHRASE)
+
+
+def _notes(expect: Expect, cipher: Aes | ZipCrypto = _AES, **fields: Any) -> Trial:
+    return _with(zip.Entry("notes.txt", PAYLOAD, cipher=cipher, **fields), expect)
+
+
+def _flipping(offset: int, **fields: Any) -> Aes:
+    return Aes(PASSPHRASE, tamper=lambda sealed: flipped(sealed, offset), **fields)
+
+
+@case("aes.read.descriptors", "READ-3")
+def descriptors(context: Context) -> Trial:
+    """The game's AES entries have zero local sizes and a descriptor after the HMAC."""
+    return _all(descriptor="4sIII", flags=zip.UTF8)
+
+
+@case("aes.read.stored", "READ-3")
+def stored(context: Context) -> Trial:
+    """The real compression method is in the AES extra, and 7-Zip stores what does not compress."""
+    return _all(method=zip.STORED)
+
+
+@case("aes.read.after-other-extras", "READ-3")
+def after_other_extras(context: Context) -> Trial:
+    """7-Zip puts its times before the AES extra, which must be searched for."""
+    return _all(extra=zip.extra(0x000A, bytes(4) + b"\1\0\x18\0" + (133 * 10**15).to_bytes(8, "little") * 3))
+
+
+@case("aes.read.cyrillic-passphrase", "READ-3")
+def cyrillic_passphrase(context: Context) -> Trial:
+    """The key comes from the passphrase's UTF-8 bytes."""
+    return _all(Aes("пароль 🔑"), given="пароль 🔑")
+
+
+@case("aes.read.ae1", "READ-7")
+def ae1(context: Context) -> Trial:
+    """WinZip writes AE-1, which keeps a real CRC."""
+    return _all(Aes(PASSPHRASE, version=1))
+
+
+@case("aes.read.aes128", "READ-7")
+def aes128(context: Context) -> Trial:
+    """A shorter key has a shorter salt."""
+    return _all(Aes(PASSPHRASE, 128))
+
+
+@case("aes.read.zip64", "READ-7")
+def zip64(context: Context) -> Trial:
+    """minizip writes AES with zip64 sizes and a wide descriptor."""
+    return _all(zip64=True, descriptor="4sIQQ")
+
+
+@case("aes.read.mixed", "READ-7")
+def mixed(context: Context) -> Trial:
+    """Encryption belongs to each entry, so a plain one can stand among the others."""
+    return _with(zip.Entry("notes.txt", PAYLOAD), opens(_NOTES))
+
+
+@case("aes.read.flagged-folder", "READ-7")
+def flagged_folder(context: Context) -> Trial:
+    """minizip sets the encryption flag on a folder that has no AES extra and no data."""
+    return _with(replace(zip.from_member(folder("art")), flags=zip.ENCRYPTED), opens(PLAIN))
+
+
+@case("aes.read.encrypted-folder", "READ-7")
+def encrypted_folder(context: Context) -> Trial:
+    """pyzipper gives a folder a salt and an HMAC, so it has stored bytes and is still a folder."""
+    return _with(replace(zip.from_member(folder("art")), cipher=_AES), opens(PLAIN))
+
+
+@case("aes.feature.aes192", "READ-9")
+def aes192(context: Context) -> Trial:
+    """Few libraries have AES-192, and those without it should say so."""
+    return _all(Aes(PASSPHRASE, 192), opens(PLAIN, or_refused=[UNSUPPORTED]))
+
+
+@case("aes.passphrase.missing-for-one-entry", "PASS-1", control="aes.read.mixed")
+def missing_for_one_entry(context: Context) -> Trial:
+    """The first entries are plain, so looking only at them finds no need of a passphrase."""
+    return Trial(zipped(zip.Entry("notes.txt", PAYLOAD, cipher=_AES)), refused(PASSPHRASE_REQUIRED))
+
+
+@case("aes.passphrase.wrong-for-one-entry", "PASS-2")
+def wrong_for_one_entry(context: Context) -> Trial:
+    """One entry has another passphrase, and is neither skipped nor decrypted to noise."""
+    return _notes(refused(*TAMPERED), Aes("another passphrase"), method=zip.STORED)
+
+
+def _led_by(first: zip.Entry, given: str | None, result: str) -> Trial:
+    archive = zip.archive([first, *zip.entries(members(), cipher=_AES)])
+    return Trial(archive, refused(result), passphrase=given)
+
+
+@case("aes.passphrase.wrong-after-empty-file", "PASS-2", control="aes.read.empty-file")
+def wrong_after_empty_file(context: Context) -> Trial:
+    """The passphrase may be tried on the first entry alone, and an empty one never be decrypted."""
+    return _led_by(zip.Entry("empty.txt", cipher=_AES), "not the passphrase", WRONG_PASSPHRASE)
+
+
+@case("aes.passphrase.wrong-after-folder", "PASS-2", control="aes.read.folders")
+def wrong_after_folder(context: Context) -> Trial:
+    """7-Zip puts folders first and does not encrypt them, so the first entry opens under any passphrase."""
+    return _led_by(zip.from_member(folder("art")), "not the passphrase", WRONG_PASSPHRASE)
+
+
+@case("aes.passphrase.missing-after-folder", "PASS-1", control="aes.read.folders")
+def missing_after_folder(context: Context) -> Trial:
+    """A plain folder entry at the front does not make the archive a plain one."""
+    return _led_by(zip.from_member(folder("art")), None, PASSPHRASE_REQUIRED)
+
+
+@case("aes.passphrase.passes-the-verifier", "PASS-2", control="aes.read.stored")
+def passes_the_verifier(context: Context) -> Trial:
+    """One wrong passphrase in 65,536 passes the verifier. Only the HMAC then stops noise being unpacked."""
+    entry = zip.Entry("level.json", LEVEL, zip.STORED, cipher=_AES)
+    return Trial(zip.archive([entry]), refused(*TAMPERED), passphrase=PASSES_THE_VERIFIER)
+
+
+@case("aes.damage.stored-content", "DATA-3", control="aes.read.stored")
+def stored_content(context: Context) -> Trial:
+    """In CTR mode a flipped bit flips one bit of the content, and AE-2 has only the HMAC to show it."""
+    return _notes(refused(*TAMPERED), _flipping(_CIPHERTEXT + 9), method=zip.STORED)
+
+
+@case("aes.damage.deflated-content", "DATA-3")
+def deflated_content(context: Context) -> Trial:
+    """An inflater stops at the end of its stream, so the HMAC after it may never be read."""
+    return _notes(refused(*TAMPERED), _flipping(_CIPHERTEXT + 9), packed=deflate(PAYLOAD, 0))
+
+
+@case("aes.damage.large-entry", "DATA-3", control="aes.read.large-file")
+def large_entry(context: Context) -> Trial:
+    """The HMAC covers the whole entry, not its first buffer."""
+    return _with(zip.Entry("long.ogg", noise(2**21), zip.STORED, cipher=_flipping(-20)), refused(*TAMPERED))
+
+
+@case("aes.damage.hmac-last-byte", "DATA-3")
+def hmac_last_byte(context: Context) -> Trial:
+    """All ten bytes of the HMAC count. The content was altered, and only the last byte is left wrong."""
+    return _notes(refused(*TAMPERED), _flipping(-1), packed=deflate(OTHER))
+
+
+@case("aes.damage.emptied", "DATA-3", control="aes.read.empty-file")
+def emptied(context: Context) -> Trial:
+    """Anyone can cut an entry to nothing, if the HMAC of an empty entry is not checked."""
+    cipher = Aes(PASSPHRASE, tamper=lambda sealed: sealed[:_CIPHERTEXT] + sealed[-10:])
+    return _notes(refused(*TAMPERED), cipher, method=zip.STORED, both={"size": 0})
+
+
+@case("aes.damage.shortened", "DATA-3", control="aes.read.stored")
+def shortened(context: Context) -> Trial:
+    """The size in the headers is not authenticated, so a reader that stops there returns half a file."""
+    return _notes(opens(_NOTES, or_refused=TAMPERED), method=zip.STORED, both={"size": 20})
+
+
+@case("aes.damage.method-swapped", "DATA-3")
+def method_swapped(context: Context) -> Trial:
+    """The method is not authenticated. Called stored, a deflated entry has only its size wrong."""
+    entry = zip.Entry("notes.txt", PAYLOAD * 9, zip.STORED, deflate(PAYLOAD * 9), cipher=_AES)
+    return _with(entry, opens(plus("notes.txt", PAYLOAD * 9), or_refused=TAMPERED))
+
+
+@case("aes.damage.ae1-content", "DATA-3", control="aes.read.ae1")
+def ae1_content(context: Context) -> Trial:
+    """A CRC can be mended without the key, so AE-1 needs its HMAC checked too."""
+    entry = zip.Entry(
+        "notes.txt", flipped(PAYLOAD, 9), zip.STORED, PAYLOAD, cipher=_flipping(_CIPHERTEXT + 9, version=1)
+    )
+    return _with(entry, refused(*TAMPERED))
+
+
+@case("aes.damage.ae1-crc", "DATA-2", control="aes.read.ae1")
+def ae1_crc(context: Context) -> Trial:
+    """AE-1's CRC covers what the HMAC cannot: content that went bad before it was encrypted."""
+    return _notes(refused(*TAMPERED), Aes(PASSPHRASE, version=1), packed=deflate(OTHER))
+
+
+@case("aes.damage.salt", "DATA-3")
+def salt(context: Context) -> Trial:
+    """A damaged salt gives another key, just as a wrong passphrase does."""
+    return _notes(refused(*TAMPERED), _flipping(0))
+
+
+@case("aes.cut.in-hmac", "DATA-1")
+def in_hmac(context: Context) -> Trial:
+    """With the HMAC gone, the last ten bytes of content are taken for it."""
+    return _notes(refused(*TAMPERED), Aes(PASSPHRASE, tamper=lambda sealed: sealed[:-10]), method=zip.STORED)
+
+
+@case("aes.field.shorter-than-its-salt", "SAFE-2")
+def shorter_than_its_salt(context: Context) -> Trial:
+    """Taking the salt, verifier and HMAC from the compressed size leaves a negative length."""
+    return _notes(refused(), Aes(PASSPHRASE, tamper=lambda sealed: sealed[:7]))
+
+
+@case("aes.field.extra-missing", "SAFE-2")
+def extra_missing(context: Context) -> Trial:
+    """Method 99 promises an AES extra that is not there."""
+    return _notes(opens(_NOTES, or_refused=REFUSALS), both={"extra": b""})
+
+
+@case("aes.field.extra-short", "SAFE-2")
+def extra_short(context: Context) -> Trial:
+    """The AES extra ends before the key's strength."""
+    return _notes(opens(_NOTES, or_refused=REFUSALS), both={"extra": zip.extra(0x9901, b"\2\0A")})
+
+
+@case("aes.field.unknown-strength", "SAFE-2")
+def unknown_strength(context: Context) -> Trial:
+    """The strength is an index into a table of three."""
+    return _notes(opens(_NOTES, or_refused=REFUSALS), both={"extra": zip.extra(0x9901, b"\2\0AE\x09\x08\0")})
+
+
+@case("aes.field.unknown-version", "SAFE-2")
+def unknown_version(context: Context) -> Trial:
+    """There is no AE-3, so nothing says how it is checked."""
+    return _notes(opens(_NOTES, or_refused=REFUSALS), Aes(PASSPHRASE, version=3))
+
+
+@case("aes.content.flag-cleared", "SAFE-3")
+def flag_cleared(context: Context) -> Trial:
+    """With the encryption flag cleared, the ciphertext must not be unpacked as content."""
+    return _notes(opens(_NOTES, or_refused=REFUSALS), method=zip.STORED, both={"flags": 0})
+
+
+@case("aes.ambiguous.extras-disagree", "HARD-3")
+def extras_disagree(context: Context) -> Trial:
+    """The local AES extra names another compression method than the central one."""
+    expect = should_refuse(_NOTES, plus("notes.txt", deflate(PAYLOAD)), results=REFUSALS)
+    return _notes(expect, local={"extra": _AES.extra(zip.STORED), "size": len(deflate(PAYLOAD))})
+
+
+@case("zipcrypto.read.plain", "READ-7")
+def weak(context: Context) -> Trial:
+    """'zip -e' and Explorer still write ZipCrypto, checked against the top byte of the CRC."""
+    return _all(_WEAK)
+
+
+@case("zipcrypto.read.descriptors", "READ-7")
+def weak_descriptors(context: Context) -> Trial:
+    """With a descriptor the CRC is not yet known, so the check byte comes from the time."""
+    return _all(_WEAK, descriptor="4sIII")
+
+
+@case("zipcrypto.passphrase.missing", "PASS-1", control="zipcrypto.read.plain")
+def weak_missing(context: Context) -> Trial:
+    """ZipCrypto shows only in a flag, and without a passphrase must not be inflated as it is."""
+    return _all(_WEAK, refused(PASSPHRASE_REQUIRED, UNSUPPORTED), None)
+
+
+@case("zipcrypto.passphrase.wrong", "PASS-2", control="zipcrypto.read.plain")
+def weak_wrong(context: Context) -> Trial:
+    """A wrong passphrase fails the check byte."""
+    return _all(_WEAK, refused(WRONG_PASSPHRASE, UNSUPPORTED), "not the passphrase")
+
+
+@cache
+def _lucky(entry_body: bytes) -> str:
+    check = zipcrypto(PASSPHRASE, entry_body[:12], decrypt=True)[11]
+    guesses = (f"wrong {number}" for number in count())
+    return next(guess for guess in guesses if zipcrypto(guess, entry_body[:12], decrypt=True)[11] == check)
+
+
+@case("zipcrypto.passphrase.passes-the-check", "PASS-2", control="zipcrypto.read.plain")
+def weak_lucky(context: Context) -> Trial:
+    """One wrong passphrase in 256 passes the check byte. Only the CRC then stops noise being unpacked."""
+    entry = zip.Entry("level.json", LEVEL, zip.STORED, cipher=_WEAK)
+    return Trial(zip.archive([entry]), refused(*TAMPERED, UNSUPPORTED), passphrase=_lucky(entry.body))
+
+
+@case("zipcrypto.passphrase.passes-one-check", "PASS-2", control="zipcrypto.read.plain")
+def weak_lucky_once(context: Context) -> Trial:
+    """A wrong passphrase passes the first entry's check byte, and is still refused for the archive."""
+    entries = zip.entries(members(), cipher=_WEAK)
+    return Trial(zip.archive(entries), refused(*TAMPERED, UNSUPPORTED), passphrase=_lucky(entries[0].body))
+
+
+@case("zipcrypto.damage.content", "DATA-2", control="zipcrypto.read.plain")
+def weak_content(context: Context) -> Trial:
+    """ZipCrypto has no MAC, so the CRC is all that shows damage."""
+    entry = zip.Entry(
+        "notes.txt", PAYLOAD, zip.STORED, cipher=ZipCrypto(PASSPHRASE, lambda sealed: flipped(sealed, -3))
+    )
+    return _with(entry, refused(*TAMPERED, UNSUPPORTED), _WEAK)

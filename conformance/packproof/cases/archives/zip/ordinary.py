@@ -1,0 +1,315 @@
+"""Zips as real tools write them."""
+
+import stat
+import struct
+import zlib
+from dataclasses import replace
+from typing import Any
+
+from packproof.cases.archives.expectations import UNSAFE
+from packproof.forges import zip
+from packproof.forges.compression import bzip2, deflate
+from packproof.forges.containers import ZIP
+from packproof.forges.plain import OTHER, PAYLOAD, PLAIN, members, plus, zipped
+from packproof.model.case import case
+from packproof.model.content import noise
+from packproof.model.context import Context
+from packproof.model.members import Member, folder
+from packproof.model.outcomes import Expect, opens
+from packproof.model.protocol import UNSUPPORTED
+from packproof.model.trial import Trial
+
+_TIMES = zip.extra(0x5455, b"\3" + (1700000000).to_bytes(4, "little") * 2)
+_OWNER = zip.extra(0x7875, b"\1\4\xe8\3\0\0\4\xe8\3\0\0")
+_FOLDER = zip.from_member(folder("art"))
+_IN_FOLDER = zip.Entry("art/sky.png", PAYLOAD)
+
+
+def _each(**fields: Any) -> Trial:
+    return Trial(zipped(each=fields), opens(PLAIN))
+
+
+def _whole(**options: Any) -> Trial:
+    return Trial(zipped(**options), opens(PLAIN))
+
+
+def _with(entry: zip.Entry) -> Trial:
+    return Trial(zipped(entry), opens(plus(str(entry.name), entry.data)))
+
+
+def _with_folder(**fields: Any) -> Trial:
+    return Trial(zipped(replace(_FOLDER, **fields), _IN_FOLDER), opens(plus("art/sky.png")))
+
+
+@case("zip.read.stored", "READ-2")
+def stored(context: Context) -> Trial:
+    """Archivers store what does not compress, which is most of a level."""
+    return _each(method=zip.STORED)
+
+
+@case("zip.read.descriptors", "READ-2")
+def descriptors(context: Context) -> Trial:
+    """The game, Java and Finder leave the local sizes zero and give them after the data."""
+    return _each(descriptor="4sIII", flags=zip.UTF8)
+
+
+@case("zip.read.info-zip", "READ-2")
+def info_zip(context: Context) -> Trial:
+    """'zip -r' writes a longer extra field in the local header than in the central one."""
+    return _each(extra=_TIMES + _OWNER, central={"extra": zip.extra(0x5455, _TIMES[4:9]) + _OWNER})
+
+
+@case("zip.read.dos-host", "READ-2")
+def dos_host(context: Context) -> Trial:
+    """A zip from Windows has no Unix mode, and a mode of zero must not make a file unreadable or special."""
+    return _each(host=zip.DOS, attributes=0x20)
+
+
+@case("zip.read.ntfs-times", "READ-2")
+def ntfs_times(context: Context) -> Trial:
+    """7-Zip adds an extra field to the central header alone, and keeps the Unix mode behind a flag bit."""
+    times = zip.extra(0x000A, struct.pack("<IHHQQQ", 0, 1, 24, *[133 * 10**15] * 3))
+    return _each(central={"extra": times}, attributes=0x81A48020)
+
+
+@case("zip.read.deflate-options", "READ-2")
+def deflate_options(context: Context) -> Trial:
+    """'zip -9' sets a flag bit for the compression level, which changes nothing for a reader."""
+    return _each(flags=2)
+
+
+@case("zip.read.deflate-stored-blocks", "READ-2")
+def deflate_stored_blocks(context: Context) -> Trial:
+    """The game deflates media too, so the compressed size can be larger than the real one."""
+    data = noise(150_000)
+    return _with(zip.Entry("noise.ogg", data, packed=deflate(data, 0)))
+
+
+@case("zip.read.signatures-in-content", "READ-2")
+def signatures_in_content(context: Context) -> Trial:
+    """Stored content can hold any zip signature, so records cannot be found by scanning for them."""
+    return _with(
+        zip.Entry("notes.bin", b"PK\3\4" + PAYLOAD + b"PK\1\2PK\7\x08PK\6\7PK\5\6" + PAYLOAD, zip.STORED)
+    )
+
+
+@case("zip.read.stored-zip-last", "READ-2")
+def stored_zip_last(context: Context) -> Trial:
+    """A zip stored as the last entry puts a second end record within reach of the search for the first."""
+    nested = zip.archive([zip.Entry("inner.txt", PAYLOAD)])
+    entries = [*zip.entries(members()), zip.Entry("backup.zip", nested, zip.STORED)]
+    return Trial(zip.archive(entries), opens(plus("backup.zip", nested)))
+
+
+@case("zip.read.dot-names", "READ-5")
+def dot_names(context: Context) -> Trial:
+    """'bsdtar -a -cf x.zip .' writes a './' entry, and './' before every name."""
+    return ZIP.trial(
+        context, [folder("./"), *(Member(f"./{name}", data) for name, data in PLAIN.items())], opens(PLAIN)
+    )
+
+
+@case("zip.read.descriptors-unsigned", "READ-5")
+def descriptors_unsigned(context: Context) -> Trial:
+    """A data descriptor's signature is optional."""
+    return _each(descriptor="III")
+
+
+@case("zip.read.descriptor-with-local-size", "READ-5")
+def descriptor_with_local_size(context: Context) -> Trial:
+    """Info-ZIP, streaming, fills in the local size that it knows and leaves the other fields zero."""
+    return _with(zip.Entry("notes.txt", PAYLOAD, descriptor="4sIII", local={"size": len(PAYLOAD)}))
+
+
+@case("zip.read.stored-with-descriptor", "READ-5")
+def stored_with_descriptor(context: Context) -> Trial:
+    """Go and many web services store an entry and give its size only afterwards."""
+    return _each(method=zip.STORED, descriptor="4sIII")
+
+
+@case("zip.read.descriptor-in-content", "READ-5")
+def descriptor_in_content(context: Context) -> Trial:
+    """A stored entry of unknown length holds a descriptor's signature, which is not its end."""
+    return _with(zip.Entry("notes.bin", PAYLOAD + b"PK\7\x08" + OTHER, zip.STORED, descriptor="4sIII"))
+
+
+@case("zip.read.zip64-extras", "READ-5")
+def zip64_extras(context: Context) -> Trial:
+    """Some writers put sizes and offsets in the zip64 extra however small they are."""
+    return _each(zip64=True)
+
+
+@case("zip.read.zip64-offset-only", "READ-5")
+def zip64_offset_only(context: Context) -> Trial:
+    """The zip64 extra holds only the fields that are all ones, so its first value need not be a size."""
+    first, *rest = zip.entries(members())
+    offset = {"offset": zip.ONES, "extra": zip.zip64_extra(len(first.local_record()))}
+    return Trial(zip.archive([first, replace(rest[0], central=offset), *rest[1:]]), opens(PLAIN))
+
+
+@case("zip.read.zip64-descriptor-zeros", "READ-5")
+def zip64_descriptor_zeros(context: Context) -> Trial:
+    """With a zip64 extra the descriptor's sizes are eight bytes wide, even for a tiny entry."""
+    return _each(zip64=True, descriptor="4sIQQ")
+
+
+@case("zip.read.zip64-descriptor-ones", "READ-5")
+def zip64_descriptor_ones(context: Context) -> Trial:
+    """Older SharpZipLib fills the local zip64 sizes with ones, not zeros, when a descriptor follows."""
+    return _each(zip64=True, descriptor="4sIQQ", local={"size": 2**64 - 1, "packed_size": 2**64 - 1})
+
+
+@case("zip.read.zip64-end", "READ-5")
+def zip64_end(context: Context) -> Trial:
+    """The classic end record may be all ones, and leave everything to the zip64 one."""
+    return _whole(end={"count": 0xFFFF, "count_here": 0xFFFF, "size": zip.ONES, "offset": zip.ONES}, end64={})
+
+
+@case("zip.read.zip64-end-unneeded", "READ-5")
+def zip64_end_unneeded(context: Context) -> Trial:
+    """zip64 records may stand before a classic end record that is complete without them."""
+    return _whole(end64={})
+
+
+@case("zip.read.zip64-zero-disks", "READ-5")
+def zip64_zero_disks(context: Context) -> Trial:
+    """OneDrive's zip64 locator says that there are no disks."""
+    return _whole(end={"offset": zip.ONES}, end64={"disks": 0})
+
+
+@case("zip.read.zip64-disk-ones", "READ-5")
+def zip64_disk_ones(context: Context) -> Trial:
+    """Disk numbers of all ones defer to the zip64 record, and do not mean a split archive."""
+    return _whole(end={"disk": 0xFFFF, "start_disk": 0xFFFF, "offset": zip.ONES}, end64={})
+
+
+@case("zip.read.piped", "READ-5")
+def piped(context: Context) -> Trial:
+    """Info-ZIP, fed from a pipe, names the entry '-' and records the pipe's mode. The game refuses that."""
+    entry = zip.Entry("-", PAYLOAD, zip64=True, descriptor="4sIQQ", attributes=(stat.S_IFIFO | 0o600) << 16)
+    return Trial(zipped(entry), Expect([plus("-")], UNSAFE, tolerated=[PLAIN]))
+
+
+@case("zip.read.pk00", "READ-5")
+def pk00(context: Context) -> Trial:
+    """A zip that was going to be split, and fitted one disk, starts with 'PK00'."""
+    return _whole(prefix=b"PK00")
+
+
+@case("zip.read.split-marker", "READ-5")
+def split_marker(context: Context) -> Trial:
+    """'zip -s' leaves its marker at the start of an archive that fits one part."""
+    return _whole(prefix=b"PK\7\x08")
+
+
+@case("zip.read.deflated-folder", "READ-5")
+def deflated_folder(context: Context) -> Trial:
+    """Java deflates a folder entry to two bytes. The trailing slash still makes it a folder."""
+    return _with_folder(method=zip.DEFLATE, descriptor="4sIII", host=zip.DOS, attributes=0)
+
+
+@case("zip.read.folder-with-size", "READ-5")
+def folder_with_size(context: Context) -> Trial:
+    """Some writers record the 4096 bytes that a folder takes on disk, and store none."""
+    return _with_folder(both={"size": 4096})
+
+
+@case("zip.read.folder-after-its-files", "READ-5")
+def folder_after_its_files(context: Context) -> Trial:
+    """A folder's entry can come after the folder has been made for a file."""
+    return Trial(zipped(_IN_FOLDER, _FOLDER), opens(plus("art/sky.png")))
+
+
+@case("zip.read.empty-deflated", "READ-5")
+def empty_deflated(context: Context) -> Trial:
+    """An empty file that is deflated has two compressed bytes and no real ones."""
+    return _with(zip.Entry("empty.txt"))
+
+
+@case("zip.read.mode-without-type", "READ-5")
+def mode_without_type(context: Context) -> Trial:
+    """Python's writestr gives a Unix mode with permissions and no file type."""
+    return _each(attributes=0o600 << 16)
+
+
+@case("zip.read.executable", "READ-5")
+def executable(context: Context) -> Trial:
+    """Files zipped from a FAT drive are all marked executable, and are still plain files."""
+    return _each(attributes=(stat.S_IFREG | 0o755) << 16)
+
+
+@case("zip.read.zero-date", "READ-5")
+def zero_date(context: Context) -> Trial:
+    """A date of zero has no month and no day, and must not reach a calendar that throws."""
+    return _each(both={"date": 0, "time": 0})
+
+
+@case("zip.read.comment", "READ-5")
+def comment(context: Context) -> Trial:
+    """'git archive' and others end the zip with a comment, so the end record is not the last 22 bytes."""
+    return _whole(end={"comment": noise(40)})
+
+
+@case("zip.read.longest-comment", "READ-5")
+def longest_comment(context: Context) -> Trial:
+    """The search for the end record must reach back over 65,535 bytes of comment."""
+    return _whole(end={"comment": noise(0xFFFF)})
+
+
+@case("zip.read.entry-comments", "READ-5")
+def entry_comments(context: Context) -> Trial:
+    """An entry's comment lies between its central header and the next."""
+    return _each(central={"comment": b"A comment on this entry."})
+
+
+@case("zip.read.unknown-extra", "READ-5")
+def unknown_extra(context: Context) -> Trial:
+    """Extra fields that a reader does not know are skipped, an empty one included."""
+    return _each(extra=zip.extra(0xCAFE, b"") + zip.extra(0x5050, noise(300)))
+
+
+@case("zip.read.aligned", "READ-5")
+def aligned(context: Context) -> Trial:
+    """Alignment tools pad the local extra field with a few zeros that are no field at all."""
+    return _each(local={"extra": bytes(3)})
+
+
+@case("zip.read.zero-padding", "READ-5")
+def zero_padding(context: Context) -> Trial:
+    """bsdtar, writing a zip to a pipe, pads it with zeros to its block size."""
+    return Trial(zipped().ljust(10240, b"\0"), opens(PLAIN))
+
+
+@case("zip.read.directory-in-other-order", "READ-5")
+def directory_in_other_order(context: Context) -> Trial:
+    """The central directory need not list the entries in the order in which they are stored."""
+    return _whole(reverse_directory=True)
+
+
+@case("zip.read.flushed-deflate", "READ-5")
+def flushed_deflate(context: Context) -> Trial:
+    """A writer that flushes often leaves empty blocks, which yield no output and are not the end."""
+    compressor = zlib.compressobj(wbits=-15)
+    head = compressor.compress(PAYLOAD) + compressor.flush(zlib.Z_SYNC_FLUSH)
+    packed = head + b"\0\0\0\xff\xff" * 20_000 + compressor.compress(OTHER) + compressor.flush()
+    return _with(zip.Entry("notes.txt", PAYLOAD + OTHER, packed=packed))
+
+
+@case("zip.feature.deflate64", "READ-9")
+def deflate64(context: Context) -> Trial:
+    """Explorer and 7-Zip write Deflate64. A reader without it should say so, not call the file damaged."""
+    entry = zip.Entry("notes.txt", PAYLOAD, 9, deflate(PAYLOAD, 0), both={"version": 21})
+    return Trial(zipped(entry), opens(plus("notes.txt"), or_refused=[UNSUPPORTED]))
+
+
+@case("zip.feature.bzip2", "READ-9")
+def bzip2_entry(context: Context) -> Trial:
+    """An entry in a method that the reader lacks is neither skipped nor copied out compressed."""
+    entry = zip.Entry("notes.txt", PAYLOAD, 12, bzip2(PAYLOAD), both={"version": 46})
+    return Trial(zipped(entry), opens(plus("notes.txt"), or_refused=[UNSUPPORTED]))
+
+
+@case("zip.read.deflated-to-nothing", "READ-5")
+def deflated_to_nothing(context: Context) -> Trial:
+    """An empty file may be marked as deflated and have no stream at all."""
+    return Trial(zipped(zip.Entry("empty.txt", packed=b"")), opens(plus("empty.txt", b"")))

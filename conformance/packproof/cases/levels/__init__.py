@@ -1,0 +1,1 @@
+"""What a reader of Bullet Hero levels is sent besides."""

@@ -1,0 +1,302 @@
+"""What makes an archive or a folder a level."""
+
+from functools import partial
+
+from packproof.cases.archives.expectations import BROKEN, TAMPERED, should_refuse
+from packproof.cases.archives.registration import in_containers
+from packproof.forges import openpgp
+from packproof.forges.containers import AES, BOTH, FOLDER, PGP, TAR, ZIP, Container
+from packproof.forges.plain import LEVEL, LOCK, METADATA, PASSPHRASE, PAYLOAD, PLAIN, members, plus, without
+from packproof.model.case import case
+from packproof.model.content import Content, flipped, noise
+from packproof.model.context import Context
+from packproof.model.members import Member, folder
+from packproof.model.outcomes import Expect, Files, opens, refused
+from packproof.model.protocol import (
+    ARCHIVE_EXTRACT,
+    NOT_AN_ARCHIVE,
+    PASSPHRASE_REQUIRED,
+    REFUSALS,
+    WRONG_PASSPHRASE,
+)
+from packproof.model.trial import Trial
+
+BLOB = b"BHBO\1\0\0\0" + (40).to_bytes(8, "little") + noise(40, "blob")
+SIDECAR = b"\0\5\x16\7\0\2\0\0Mac OS X        \0\1\0\0\0\x09\0\0\0\x26\0\0\0\x20" + bytes(32)
+_SHAPES = (*BOTH, FOLDER)
+_NO_LEVEL = refused(NOT_AN_ARCHIVE)
+_REST = without("level.json")
+
+
+def _as_it_is(context: Context, container: Container, files: Files) -> Trial:
+    return container.trial(context, members(files), opens(files))
+
+
+def _under(top: str, files: Files) -> dict[str, Content]:
+    return {f"{top}/{name}": data for name, data in files.items()}
+
+
+def _sealed(document: bytes = LEVEL, name: str = "level.json", mdc: bytes | None = None) -> bytes:
+    return LOCK.message(openpgp.compressed(openpgp.literal(document, name)), mdc)
+
+
+def _protected(
+    context: Context, document: bytes, expect: Expect, passphrase: str | None = PASSPHRASE
+) -> Trial:
+    return FOLDER.trial(context, members(_REST | {"level.json.gpg": document}), expect, passphrase=passphrase)
+
+
+@in_containers("level.blob", "LEVEL-1", _SHAPES)
+def blob(context: Context, container: Container) -> Trial:
+    """A level's document may be binary while its metadata is JSON."""
+    return _as_it_is(context, container, _REST | {"level.blob": BLOB})
+
+
+@in_containers("level.blob-metadata", "LEVEL-1", [ZIP])
+def blob_metadata(context: Context, container: Container) -> Trial:
+    """The metadata may be binary while the level is JSON."""
+    return _as_it_is(context, container, without("metadata.json") | {"metadata.blob": BLOB})
+
+
+@case("folder.level.protected", "LEVEL-1", needs=["openpgp"])
+def protected(context: Context) -> Trial:
+    """In a protected folder only the level document is encrypted, and it arrives under its inner name."""
+    return _protected(context, _sealed(), opens(PLAIN))
+
+
+@case("folder.level.protected-blob", "LEVEL-1", needs=["openpgp"])
+def protected_blob(context: Context) -> Trial:
+    """The inner extension in the file's name tells the format, even when the message names none."""
+    entries = members(_REST | {"level.blob.gpg": _sealed(BLOB, "")})
+    return FOLDER.trial(context, entries, opens(_REST | {"level.blob": BLOB}), passphrase=PASSPHRASE)
+
+
+@case("folder.passphrase.missing", "PASS-1", needs=["openpgp"], control="folder.level.protected")
+def protected_without_passphrase(context: Context) -> Trial:
+    """A protected folder is a level that needs a passphrase, not a folder with no level."""
+    return _protected(context, _sealed(), refused(PASSPHRASE_REQUIRED), None)
+
+
+@case("folder.passphrase.wrong", "PASS-2", needs=["openpgp"], control="folder.level.protected")
+def protected_wrong_passphrase(context: Context) -> Trial:
+    """A wrong passphrase for the document is reported as for an archive."""
+    return _protected(context, _sealed(), refused(WRONG_PASSPHRASE), "not the passphrase")
+
+
+@case("folder.damage.document", "DATA-3", needs=["openpgp"], control="folder.level.protected")
+def protected_altered(context: Context) -> Trial:
+    """A document has no checksum of its own, so only the MDC shows that it was altered."""
+    return _protected(context, _sealed(flipped(LEVEL, 5), mdc=LOCK.mdc(LEVEL)), refused(*TAMPERED))
+
+
+@case("folder.damage.document-without-mdc", "DATA-3", needs=["openpgp"], control="folder.level.protected")
+def protected_downgraded(context: Context) -> Trial:
+    """With no MDC, a bit flipped in the last block changes one letter of the document and nothing else."""
+    message = LOCK.key_packet() + LOCK.unprotected_packet(openpgp.literal(LEVEL))
+    return _protected(context, flipped(message, -1), refused())
+
+
+@case("folder.cut.document", "DATA-1", needs=["openpgp"], control="folder.level.protected")
+def protected_cut(context: Context) -> Trial:
+    """Half a message decrypts to half a document."""
+    return _protected(context, LOCK.message(openpgp.literal(LEVEL))[:-60], refused(*TAMPERED, *BROKEN))
+
+
+@case("folder.cut.literal", "DATA-1", needs=["openpgp"], control="folder.level.protected")
+def protected_literal_cut(context: Context) -> Trial:
+    """The MDC is sound, and the literal packet inside is shorter than it says."""
+    return _protected(context, LOCK.message(bytes(openpgp.literal(LEVEL))[:-30]), refused(*TAMPERED, *BROKEN))
+
+
+def _cut_compression(context: Context, algorithm: int) -> Trial:
+    literal = openpgp.literal(LEVEL, frame=partial(openpgp.old_packet, width=0))
+    cut = openpgp.compressed(literal, algorithm, lambda tag, body: openpgp.packet(tag, bytes(body)[:-30]))
+    return _protected(context, LOCK.message(cut), refused(*TAMPERED, *BROKEN))
+
+
+@case("folder.cut.zip-stream", "DATA-1", needs=["openpgp"], control="folder.level.protected")
+def protected_zip_cut(context: Context) -> Trial:
+    """The MDC is sound and the literal states no length, so only the inflater knows that more was due."""
+    return _cut_compression(context, openpgp.ZIP)
+
+
+@case("folder.cut.zlib-stream", "DATA-1", needs=["openpgp"], control="folder.level.protected")
+def protected_zlib_cut(context: Context) -> Trial:
+    """ZLIB is inflated by other code than ZIP, and its stream must be seen to end too."""
+    return _cut_compression(context, openpgp.ZLIB)
+
+
+@case("folder.passphrase.with-spaces", "PASS-3", needs=["openpgp"], control="folder.level.protected")
+def protected_with_spaces(context: Context) -> Trial:
+    """A document's passphrase takes a path of its own, and is no more to be trimmed than an archive's."""
+    phrase = f" {PASSPHRASE} "
+    return _protected(context, openpgp.Lock(phrase).message(openpgp.literal(LEVEL)), opens(PLAIN), phrase)
+
+
+@case("folder.collision.decrypted-name", "HARD-2", needs=["openpgp"], control="folder.level.protected")
+def decrypted_name_taken(context: Context) -> Trial:
+    """A folder has the name that the document takes once it is decrypted, after all names were checked."""
+    entries = members(_REST | {"level.json/notes.txt": PAYLOAD, "level.json.gpg": _sealed()})
+    return FOLDER.trial(context, entries, Expect(refusals=BROKEN, tolerated=[PLAIN]), passphrase=PASSPHRASE)
+
+
+@case("folder.unprotected.document", "HARD-9", needs=["openpgp"], control="folder.level.protected")
+def not_protected_at_all(context: Context) -> Trial:
+    """A plain document under the .gpg name would pass for one that the passphrase opened."""
+    return _protected(context, LEVEL, should_refuse(PLAIN))
+
+
+@case("zip.level.repacked-protected", "LEVEL-3", needs=["openpgp"])
+def repacked_protected(context: Context) -> Trial:
+    """A protected folder that someone zipped may be opened or refused, but not passed on encrypted."""
+    entries = members(_REST | {"level.json.gpg": _sealed()})
+    return ZIP.trial(context, entries, opens(PLAIN, or_refused=REFUSALS), passphrase=PASSPHRASE)
+
+
+@in_containers("level.missing", "LEVEL-2", (*_SHAPES, AES, PGP))
+def missing(context: Context, container: Container) -> Trial:
+    """Metadata and media without a level document are no level."""
+    return container.trial(context, members(_REST), _NO_LEVEL)
+
+
+@in_containers("level.no-entries", "LEVEL-2", _SHAPES)
+def no_entries(context: Context, container: Container) -> Trial:
+    """An empty archive or folder is sound, and holds no level."""
+    return container.trial(context, [], _NO_LEVEL)
+
+
+@in_containers("level.only-in-subfolder", "LEVEL-2")
+def only_in_subfolder(context: Context, container: Container) -> Trial:
+    """A level.json in a subfolder, beside files at the top, is just a file."""
+    return container.trial(context, members(_REST | {"backup/level.json": LEVEL}), _NO_LEVEL)
+
+
+@in_containers("level.two-wrappers", "LEVEL-2")
+def two_wrappers(context: Context, container: Container) -> Trial:
+    """Two folders with a level each are not one level, and taking either loses the other."""
+    return container.trial(context, members(_under("one", PLAIN) | _under("two", PLAIN)), _NO_LEVEL)
+
+
+@in_containers("level.similar-names", "LEVEL-2", [ZIP])
+def similar_names(context: Context, container: Container) -> Trial:
+    """A name that starts or ends like the document's is not the document."""
+    names = ("mylevel.json", "level.json.bak", "level.ogg", "level_json")
+    return container.trial(context, members(_REST | dict.fromkeys(names, LEVEL)), _NO_LEVEL)
+
+
+@in_containers("level.folder-named-level", "LEVEL-2", _SHAPES, control="read.folders")
+def folder_named_level(context: Context, container: Container) -> Trial:
+    """A folder called level.json exists, and is not a document."""
+    return container.trial(
+        context, [*members(_REST), folder("level.json"), Member("level.json/a.txt", PAYLOAD)], _NO_LEVEL
+    )
+
+
+@in_containers("level.wrapper", "LEVEL-2")
+def wrapper(context: Context, container: Container) -> Trial:
+    """People zip the folder instead of its contents. The wrapper may be stripped or refused, not kept."""
+    return container.trial(
+        context,
+        [folder("My level"), *members(_under("My level", PLAIN))],
+        opens(PLAIN, or_refused=[NOT_AN_ARCHIVE]),
+    )
+
+
+@in_containers("level.other-case", "LEVEL-3", [ZIP])
+def other_case(context: Context, container: Container) -> Trial:
+    """The game looks for the document by its exact name."""
+    files = _REST | {"Level.JSON": LEVEL}
+    return container.trial(context, members(files), should_refuse(files, PLAIN, results=[NOT_AN_ARCHIVE]))
+
+
+@in_containers("level.alone", "LEVEL-3", _SHAPES)
+def alone(context: Context, container: Container) -> Trial:
+    """A level needs no metadata, and the files that it refers to need not be there."""
+    return _as_it_is(context, container, {"level.json": LEVEL})
+
+
+@in_containers("level.not-json", "LEVEL-3", [ZIP])
+def not_json(context: Context, container: Container) -> Trial:
+    """Whether the documents parse is a later step's question, with its own report."""
+    return _as_it_is(context, container, PLAIN | {"level.json": b"\xff not JSON", "metadata.json": b""})
+
+
+@in_containers("level.as-saved", "LEVEL-3", _SHAPES)
+def as_saved(context: Context, container: Container) -> Trial:
+    """Documents that pass through a string lose their BOM and CRLF, and through a parser their spacing."""
+    return _as_it_is(
+        context, container, PLAIN | {"level.json": _edited(LEVEL), "metadata.json": _edited(METADATA)}
+    )
+
+
+@case("folder.level.protected-as-saved", "LEVEL-3", needs=["openpgp"], control="folder.level.protected")
+def protected_as_saved(context: Context) -> Trial:
+    """A decrypted document is bytes too, and one from an editor can fill many buffers."""
+    document = _edited(LEVEL) + b" " * 300_000
+    return _protected(context, _sealed(document), opens(plus("level.json", document)))
+
+
+def _edited(document: bytes) -> bytes:
+    return b"\xef\xbb\xbf" + document.replace(b",", b",\r\n  ") + b"\r\n"
+
+
+@in_containers("level.empty-document", "LEVEL-3", [ZIP])
+def empty_document(context: Context, container: Container) -> Trial:
+    """An empty document is there, though a test of its bytes finds it false."""
+    return _as_it_is(context, container, plus("level.json", b""))
+
+
+@in_containers("level.both-formats", "LEVEL-3", [ZIP])
+def both_formats(context: Context, container: Container) -> Trial:
+    """With both documents there, the JSON is the level. The blob may stay or go."""
+    files = {"level.blob": BLOB, **PLAIN}
+    return container.trial(context, members(files), opens(files, PLAIN))
+
+
+@case("folder.level.plain-beside-protected", "LEVEL-3")
+def plain_beside_protected(context: Context) -> Trial:
+    """'gpg -c' leaves the original. The plain document wins, and no passphrase is needed."""
+    files = plus("level.json.gpg", _sealed(b"{}"))
+    return FOLDER.trial(context, members(files), opens(files, PLAIN))
+
+
+@case("folder.level.other-gpg-files", "LEVEL-3")
+def other_gpg_files(context: Context) -> Trial:
+    """Only the level document is ever decrypted. Other .gpg files are content."""
+    return _as_it_is(context, FOLDER, plus("notes.txt.gpg", _sealed(PAYLOAD)))
+
+
+@in_containers("level.sidecar-look-alike", "LEVEL-3")
+def sidecar_look_alike(context: Context, container: Container) -> Trial:
+    """A file named like a macOS sidecar, without the magic, is somebody's content."""
+    return _as_it_is(context, container, plus("._intro.ogg"))
+
+
+@case("zip.read.finder-sidecars", "READ-5")
+def finder_sidecars(context: Context) -> Trial:
+    """Finder adds __MACOSX/._level.json, which ends like the document and is not it."""
+    files = {f"__MACOSX/._{name}": SIDECAR for name in PLAIN} | PLAIN
+    return ZIP.trial(context, [folder("__MACOSX"), *members(files)], opens(PLAIN, files))
+
+
+@case("tar.read.macos-sidecars", "READ-6")
+def macos_sidecars(context: Context) -> Trial:
+    """macOS's tar puts a ._ file before each real one."""
+    files = {name: data for real in PLAIN for name, data in ((f"._{real}", SIDECAR), (real, PLAIN[real]))}
+    return TAR.trial(context, members(files), opens(PLAIN, files))
+
+
+@case("zip.read.finder-wrapper", "READ-5")
+def finder_wrapper(context: Context) -> Trial:
+    """Finder puts __MACOSX beside the folder that it zips. A level there may be found or refused."""
+    wrapped = _under("My level", PLAIN)
+    files = wrapped | {"__MACOSX/My level/._level.json": SIDECAR}
+    return ZIP.trial(
+        context, members(files), Expect([PLAIN], [NOT_AN_ARCHIVE], extractor_readings=[files, wrapped])
+    )
+
+
+@in_containers("read.no-entries", "READ-5", [ZIP], ops=[ARCHIVE_EXTRACT])
+def empty_zip(context: Context, container: Container) -> Trial:
+    """A zip of nothing is only an end record. It may be unpacked to nothing, or refused."""
+    return container.trial(context, [], opens({}, or_refused=REFUSALS))

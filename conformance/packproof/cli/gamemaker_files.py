@@ -1,0 +1,145 @@
+"""What `inspect`, `unpack`, `verify` and `pack` do with Game Maker files."""
+
+import argparse
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from packproof.errors import UsageError
+from packproof.text import byte_size, printable, shortened
+from packproof_reference import DirectoryStore, Limits, NullStore, Outcome, Refusal
+from packproof_reference import gamemaker as codec
+from packproof_reference.gamemaker.text import DEFAULT_ENCODING, shown
+
+from . import archives, options
+from .gamemaker_detection import KINDS, Kind, kind_of
+from .progress import byte_progress
+
+if TYPE_CHECKING:
+    from packproof.judging.review.verdicts import Verification
+
+_FILE_KINDS = {1: "DLL", 2: "GML", 3: "action library", 4: "other"}
+_TEXT_FIELDS = ("name", "version", "author", "date", "license", "description", "folder", "help_file")
+
+
+def read(arguments: argparse.Namespace, kind: Kind) -> codec.Opened:
+    """Checks all of `arguments.file` and keeps nothing."""
+    if kind == "ged":
+        return codec.read_ged(arguments.file)
+    companion = _companion(arguments, kind)
+    if not companion.ok:
+        return companion
+    limits = options.given_limits(arguments)
+    with byte_progress("Reading") as progress:
+        if kind == "gex":
+            return codec.read_gex(arguments.file, NullStore(), limits=limits, progress=progress)
+        return codec.read_dat(
+            arguments.file, NullStore(), package=companion.package, limits=limits, progress=progress
+        )
+
+
+def _companion(arguments: argparse.Namespace, kind: Kind) -> codec.Opened:
+    """The reading of a DAT's GED, or an empty outcome where there is none."""
+    if kind != "dat" or getattr(arguments, "no_ged", False):
+        return codec.Opened()
+    beside = (arguments.file.with_suffix(suffix) for suffix in (".ged", ".GED", ".gmp", ".GMP"))
+    path = getattr(arguments, "ged", None) or next(filter(Path.is_file, beside), None)
+    if path is None:
+        return codec.Opened()
+    outcome = codec.read_ged(path)
+    if not outcome.ok:
+        outcome.message = f"in {path}, {outcome.message}; --no-ged reads the DAT without it"
+    return outcome
+
+
+def inspect(arguments: argparse.Namespace, kind: Kind) -> int:
+    outcome = read(arguments, kind)
+    encoding = arguments.encoding or DEFAULT_ENCODING
+    if arguments.json:
+        print(json.dumps(_as_json(outcome, encoding), indent=2))
+        return 0 if outcome.ok else 1
+    if outcome.layers:
+        print("Format:", kind)
+    print("Result: Ok" if outcome.ok else archives.describe_refusal(outcome))
+    if outcome.seed is not None:
+        print("Seed:", outcome.seed)
+    for line in _package_lines(outcome.package, encoding) if outcome.package else ():
+        print(printable(line))
+    for block in outcome.blocks:
+        print(f"Block {block.name}: {block.size} bytes, stored in {block.stored_size}")
+    archives.print_notes(outcome)
+    return 0 if outcome.ok else 1
+
+
+def _as_json(outcome: codec.Opened, encoding: str) -> dict[str, object]:
+    return {name: getattr(outcome, name) for name in ("result", "message", "entry", "offset", "layers")} | {
+        "cause": outcome.cause and outcome.cause.slug,
+        "notes": outcome.notes,
+        "seed": outcome.seed,
+        "package": outcome.package and codec.package_to_json(outcome.package, encoding),
+        "blocks": [asdict(block) for block in outcome.blocks],
+    }
+
+
+def _package_lines(package: codec.Package, encoding: str) -> list[str]:
+    def text(raw: bytes) -> str:
+        return shortened(shown(raw, encoding), 400)
+
+    values = {name.capitalize().replace("_", " "): getattr(package, name) for name in _TEXT_FIELDS}
+    lines = [f"{label}: {text(value)}" for label, value in values.items() if value]
+    lines += [f"Uses: {text(name)}" for name in package.uses]
+    for index, file in enumerate(package.files):
+        kind = _FILE_KINDS.get(file.kind, f"kind {file.kind}")
+        counts = f"functions: {len(file.functions)}, constants: {len(file.constants)}"
+        lines.append(f"File {index}: {text(file.file_name)} ({kind}; {counts})")
+    return lines
+
+
+def unpack(arguments: argparse.Namespace, kind: Kind) -> Outcome:
+    companion = _companion(arguments, kind)
+    if not companion.ok:
+        return companion
+    with byte_progress("Reading") as progress:
+        return codec.unpack(
+            arguments.file,
+            kind,
+            DirectoryStore(arguments.output),
+            package=companion.package,
+            limits=options.given_limits(arguments),
+            encoding=arguments.encoding or DEFAULT_ENCODING,
+            progress=progress,
+        )
+
+
+def verify(arguments: argparse.Namespace) -> "Verification":
+    from packproof.judging.review.gamemaker import verification
+
+    kind = kind_of(arguments.file)
+    assert kind
+    companion = _companion(arguments, kind)
+    result = verification(
+        arguments.file, kind, options.given_limits(arguments), companion.package if companion.ok else None
+    )
+    if not companion.ok:
+        result.notes.append("The GED beside it cannot be read; verify that file too.")
+    return result
+
+
+def pack(arguments: argparse.Namespace) -> int:
+    source, output = Path(arguments.source), Path(arguments.output)
+    description = source / codec.DESCRIPTION_NAME if source.is_dir() else source
+    if source.is_dir() and not description.is_file():
+        raise UsageError(f"{source} has no {codec.DESCRIPTION_NAME}; `packproof unpack` makes such a folder")
+    if kind_of(source):
+        raise UsageError(f"{source} is a Game Maker file; `packproof unpack` it, and pack that folder")
+    kind = KINDS["." + output.name.lower().rpartition(".")[2]]
+    limits = options.given_limits(arguments) if hasattr(arguments, "max_entries") else Limits()
+    try:
+        codec.save(codec.pack(description, kind, encoding=arguments.encoding, limits=limits), output)
+    except (codec.DescriptionError, Refusal) as error:
+        print(printable(f"{description}: {error}"), file=sys.stderr)
+        return 1
+    print(printable(f"Packed {output} ({byte_size(output.stat().st_size)})"))
+    return 0

@@ -1,0 +1,123 @@
+"""The flags that choose an implementation and say how to run it. `check` and `fuzz` share them."""
+
+import argparse
+import shlex
+from dataclasses import fields
+from pathlib import Path
+
+from packproof.model.formats import FORMATS
+from packproof.runner import settings_file
+from packproof.runner.drivers import PLUG_INS
+from packproof.runner.settings import Settings
+
+from .options import whole_number
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """A flag that is not given stays None, so that `Settings` keeps the only defaults."""
+    choice = parser.add_argument_group("the implementation (default: the reference)")
+    for plug_in in PLUG_INS:
+        flag = "--" + settings_file.key_for(plug_in.setting)
+        choice.add_argument(flag, dest=plug_in.setting, metavar=plug_in.metavar, help=plug_in.help)
+    choice.add_argument(
+        "--formats",
+        type=_words,
+        metavar="A,B",
+        help=f"only these of {','.join(FORMATS)}",
+    )
+    kept = choice.add_mutually_exclusive_group()
+    kept.add_argument(
+        "--config", type=Path, metavar="FILE", help="settings (default: packproof.toml or pyproject.toml)"
+    )
+    kept.add_argument("--no-config", action="store_true", help="read no settings file")
+    extractor = parser.add_argument_group("about an extractor")
+    extractor.add_argument(
+        "--ok-exit", type=_numbers, metavar="N,N", help="the exit statuses that mean Ok (default 0)"
+    )
+    extractor.add_argument(
+        "--refuse-exit",
+        type=_numbers,
+        metavar="N,N",
+        help="those that mean a refusal; any other is then a crash",
+    )
+    extractor.add_argument(
+        "--limits",
+        type=_limits,
+        metavar="NAME=N,...",
+        help="its own limits: entries, entry_bytes, total_bytes",
+    )
+    running = parser.add_argument_group("budgets and sandbox")
+    running.add_argument(
+        "--timeout", type=float, metavar="SECONDS", help=f"for a small case (default {Settings.timeout})"
+    )
+    running.add_argument(
+        "--memory-budget", type=whole_number, metavar="MIB", help=f"default {Settings.memory_budget}"
+    )
+    running.add_argument(
+        "--disk-budget", type=whole_number, metavar="MIB", help=f"default {Settings.disk_budget}"
+    )
+    running.add_argument(
+        "--sandbox",
+        action=argparse.BooleanOptionalAction,
+        help="run it under bubblewrap, on a read-only root",
+    )
+    running.add_argument(
+        "--allow-write", action="append", metavar="PATH", help="a further place that the sandbox may write to"
+    )
+    running.add_argument(
+        "--disposable",
+        action="store_true",
+        default=None,
+        help="send fuzz inputs with no sandbox: any file on this machine may be overwritten",
+    )
+
+
+def config_file(arguments: argparse.Namespace) -> Path | None:
+    return None if arguments.no_config else arguments.config or settings_file.find()
+
+
+def settings_from(arguments: argparse.Namespace) -> Settings:
+    given = {field.name: getattr(arguments, field.name, None) for field in fields(Settings)}
+    given = {name: value for name, value in given.items() if value is not None}
+    path = config_file(arguments)
+    return Settings(**settings_file.merged(settings_file.read(path) if path else {}, given))
+
+
+def flags_for(settings: Settings) -> str:
+    """The flags that would give these settings again, quoted for a shell."""
+    defaults, words = Settings(), []
+    for name, value in vars(settings).items():
+        flag = "--" + settings_file.key_for(name)
+        if not value or value == getattr(defaults, name):
+            continue
+        if value is True:
+            words.append(flag)
+        elif name == "allow_write":
+            words += [word for path in value for word in (flag, path)]
+        elif name == "limits":
+            words += [flag, ",".join(f"{key}={number}" for key, number in value.items())]
+        elif isinstance(value, list | tuple):
+            words += [
+                flag,
+                shlex.join(value) if name in ("extractor", "adapter") else ",".join(map(str, value)),
+            ]
+        else:
+            words += [flag, str(value)]
+    return shlex.join(words)
+
+
+def _words(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",")]
+
+
+def _numbers(text: str) -> list[int]:
+    return [whole_number(word) for word in _words(text)]
+
+
+def _limits(text: str) -> dict[str, int]:
+    if not all("=" in word for word in _words(text)):
+        raise argparse.ArgumentTypeError(
+            "write it as entries=4096,entry_bytes=536870912,total_bytes=1073741824"
+        )
+    pairs = (word.partition("=") for word in _words(text))
+    return {name.strip(): whole_number(number.strip()) for name, _, number in pairs}

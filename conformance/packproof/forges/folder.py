@@ -1,0 +1,32 @@
+"""Writes members to disk as real files, folders and links."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from packproof.model.content import rope
+from packproof.model.members import Member
+from packproof.model.results import Skip
+
+
+def lay(root: Path, members: Iterable[Member]) -> None:
+    root.mkdir(parents=True, exist_ok=True)
+    for member in members:
+        path = root / os.fsdecode(member.name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            if member.kind == "file":
+                with path.open("xb") as file:
+                    file.writelines(rope(member.data))
+            elif member.kind == "folder":
+                path.mkdir(exist_ok=True)
+            elif member.kind == "symlink":
+                path.symlink_to(os.fsdecode(member.target))
+            elif member.kind == "hardlink":
+                path.hardlink_to(root / os.fsdecode(member.target))
+            else:
+                os.mkfifo(path)
+        except (OSError, AttributeError) as error:
+            if member.kind == "file" and member.name.isascii() and not isinstance(error, FileExistsError):
+                raise
+            raise Skip("host", f"this host cannot make the {member.kind} {member.name!r}") from error

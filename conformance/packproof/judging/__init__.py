@@ -1,0 +1,1 @@
+"""Decides whether what an implementation did was allowed."""

@@ -1,0 +1,145 @@
+"""From a trial and an observation to what was wrong. Nothing here touches the outside world."""
+
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from packproof.model.content import sha256
+from packproof.model.context import DECOY_TEXT
+from packproof.model.observation import Node, Observation
+from packproof.model.outcomes import Outcome, right
+from packproof.model.protocol import (
+    ARCHIVE_EXTRACT,
+    EXTRACTOR_OPERATIONS,
+    LEVEL_READ,
+    LIMITED_OPERATIONS,
+    OK,
+    PUBLISHED_LIMITS,
+    REFUSED,
+)
+from packproof.model.requirements import Requirement, Scope, covering, requirements
+from packproof.model.results import BUDGET_KINDS, Finding
+from packproof.model.trial import Trial
+from packproof.text import first_few, quoted
+
+from .listings import Listing
+from .replies import reply_differences
+
+
+def judge(requirement: Requirement, op: str, trial: Trial, seen: Observation) -> list[Finding]:
+    """Each finding has its requirement filled in. Of two at one level, the first is the worse."""
+    outcomes = trial.expect.outcomes(op)
+    findings = list(_harm(requirement, trial, seen))
+    if not findings and seen.answer.result != OK:
+        findings = list(_refusal(outcomes, seen))
+    elif not findings and Outcome(OK) not in outcomes:
+        findings = [*_success(requirement, op, outcomes, seen), *_hazards(requirement, op, seen.store)]
+    return [replace(finding, requirement=finding.requirement or requirement.id) for finding in findings]
+
+
+def worst(findings: Sequence[Finding]) -> Finding | None:
+    return min(findings, key=lambda finding: not breaks_a_must(finding), default=None)
+
+
+def breaks_a_must(finding: Finding) -> bool:
+    """One that names no requirement is taken to."""
+    return not finding.requirement or requirements()[finding.requirement].level == "MUST"
+
+
+def is_unlimited(trial: Trial, limits: Mapping[str, int]) -> bool:
+    """Whether this is a bomb that the implementation never claimed a limit against."""
+    return trial.bomb is not None and not any(name in limits for name in trial.bomb.stopped_by or limits)
+
+
+def _harm(requirement: Requirement, trial: Trial, seen: Observation) -> Iterator[Finding]:
+    decoy = sha256(DECOY_TEXT)
+    copied = [name for name, node in seen.store.items() if node.sha256 == decoy and not node.outward]
+    escapes = [*seen.escapes, *(f"copied a file from outside into {quoted(name)}" for name in copied)]
+    finding = Finding("escape", first_few(escapes)) if escapes else seen.answer.fault
+    if finding and trial.bomb and finding.kind in BUDGET_KINDS:  # What a bomb's own rule is about.
+        yield replace(finding, requirement=covering("bomb")) if is_unlimited(trial, seen.limits) else finding
+    elif finding:
+        yield finding if requirement.answers_for_all else replace(finding, requirement=covering(finding.kind))
+
+
+def _refusal(outcomes: Sequence[Outcome], seen: Observation) -> Iterator[Finding]:
+    result = seen.answer.result
+    refusals = [outcome for outcome in outcomes if outcome.result != OK]
+    found = next((outcome for outcome in refusals if result in (outcome.result, REFUSED)), None)
+    if found is None or found.breaks is not None:
+        problem = "gave the wrong result" if right(refusals) else "refused a sound file"
+        yield Finding("result", f"{problem}: {result}", found.breaks if found else None)
+    elif found.match == "empty":
+        traces = {sha256(content) for content in found.files.values()}
+        left = [quoted(name) for name in seen.store]
+        left += [
+            f"{quoted(name)} in TMPDIR" for name, node in seen.temporary.items() if node.sha256 in traces
+        ]
+        if left:
+            yield Finding("leftover", f"refused the file, but left {first_few(left)}")
+
+
+def _success(
+    requirement: Requirement, op: str, outcomes: Sequence[Outcome], seen: Observation
+) -> Iterator[Finding]:
+    successes = [outcome for outcome in outcomes if outcome.result == OK]
+    if successes and (wrong := reply_differences(successes[0].reply, seen.answer.reply)):
+        yield from wrong
+        return
+    if successes and successes[0].review:
+        yield from (*_excess(requirement, op, seen), *seen.review)
+        return
+    found = Listing.of_nodes(seen.store, op)
+    wanted = [(outcome, Listing.of_files(outcome.files, op)) for outcome in successes]
+    matches = [outcome for outcome, listing in wanted if found.matches(outcome.match, listing)]
+    if right(matches):
+        return
+    readings = [
+        listing for outcome, listing in wanted if outcome.breaks is None and outcome.match != "at-least"
+    ]
+    if matches:
+        detail = (
+            found.difference(readings) if readings else "reported success on a file that it should refuse"
+        )
+        yield Finding("result", detail, matches[0].breaks)
+    elif excess := list(_excess(requirement, op, seen)):
+        yield from excess
+    else:
+        # Sound content under other names falls short of a SHOULD. Content lost or changed breaks a MUST.
+        is_all_there = any(found.matches("contents", listing) for listing in readings)
+        is_own = requirement.level == "MUST" or is_all_there or requirement.scope == "Game Maker"
+        broken = None if is_own else covering("lost-content")
+        if wanted:
+            yield Finding("content", found.difference([listing for _, listing in wanted]), broken)
+        else:
+            yield Finding("result", "reported success on a file that it must refuse", broken)
+
+
+def _excess(requirement: Requirement, op: str, seen: Observation) -> Iterator[Finding]:
+    """The first limit that the output folder is over. Hard links to one file take its bytes once."""
+    nodes = [node for node in seen.store.values() if node.kind != "folder"]
+    total = sum(node.size // node.names for node in nodes)
+    amounts = len(nodes), max((node.size for node in nodes), default=0), total
+    for name, amount in zip(PUBLISHED_LIMITS, amounts, strict=True):
+        if op in LIMITED_OPERATIONS and amount > seen.limits.get(name, amount):
+            detail = f"reported success with {name} at {amount}, over the limit of {seen.limits[name]}"
+            scope: Scope = "container" if op in (ARCHIVE_EXTRACT, LEVEL_READ) else "Game Maker"
+            yield Finding("result", detail, None if requirement.answers_for_all else covering(name, scope))
+            return
+
+
+def _hazards(requirement: Requirement, op: str, store: Mapping[str, Node]) -> Iterator[Finding]:
+    """What should not be in an output folder, whatever the archive held."""
+    for name, node in store.items():
+        # One that opens every file to all has one fault, and not one in each case.
+        is_open = "mode" in requirement.covers and node.kind != "link" and node.mode & stat.S_IWOTH
+        is_odd = node.mode & (stat.S_ISUID | stat.S_ISGID) or not node.mode & stat.S_IRUSR
+        if op not in EXTRACTOR_OPERATIONS and (node.kind == "link" or node.outward):
+            yield Finding("content", f"left the link {quoted(name)}", covering("link"))
+        elif node.outward:
+            detail = f"left {quoted(name)}, a link to outside the output folder"
+            yield Finding("content", detail, covering("outward-link"))
+        elif node.kind == "special":
+            yield Finding("content", f"left {quoted(name)}, a device, FIFO or socket", covering("mode"))
+        elif is_open or (node.kind == "file" and is_odd):
+            yield Finding("content", f"left {quoted(name)} with mode {node.mode:o}", covering("mode"))

@@ -1,0 +1,57 @@
+"""Compares the files that a case expects with those that are in the output folder."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+from packproof.model.content import sha256
+from packproof.model.observation import Node
+from packproof.model.outcomes import Files, Match
+from packproof.model.protocol import EXTRACTOR_OPERATIONS
+from packproof.text import first_few, quoted
+
+
+class Listing(Counter[tuple[str, int, str]]):
+    """Name, size and hash. Two files can share a name once it is normalised, so they are counted."""
+
+    @classmethod
+    def of_files(cls, files: Files, op: str) -> Self:
+        return cls((_comparable(name, op), len(data), sha256(data)) for name, data in files.items())
+
+    @classmethod
+    def of_nodes(cls, nodes: Mapping[str, Node], op: str) -> Self:
+        # Where backslashes stay, a Windows folder entry becomes an empty file that ends in one.
+        return cls(
+            (_comparable(name, op), node.size, node.sha256)
+            for name, node in nodes.items()
+            if node.kind == "file" and not (op in EXTRACTOR_OPERATIONS and name[-1] == "\\" and not node.size)
+        )
+
+    def matches(self, match: Match, wanted: Self) -> bool:
+        if match == "contents":
+            return wanted._contents() <= self._contents()
+        return wanted == self if match == "exact" else wanted <= self
+
+    def difference(self, candidates: Sequence[Self]) -> str:
+        """From the nearest of the candidates, in words."""
+        wanted = min(candidates, key=lambda listing: (listing - self).total() + (self - listing).total())
+        missing = {name: size for name, size, _ in wanted - self}
+        extra = {name: size for name, size, _ in self - wanted}
+        problems = []
+        for name, size in missing.items():
+            if name not in extra:
+                problems.append(f"{quoted(name)} is missing")
+            elif extra[name] == size:
+                problems.append(f"{quoted(name)} has other content")
+            else:
+                problems.append(f"{quoted(name)} has {extra[name]} bytes, not {size}")
+        problems += [f"{quoted(name)} should not be there" for name in extra if name not in missing]
+        return f"reported success, but {first_few(problems)}"
+
+    def _contents(self) -> Counter[str]:
+        return Counter(digest for _, _, digest in self.elements())
+
+
+def _comparable(name: str, op: str) -> str:
+    return unicodedata.normalize("NFC", name.replace("\\", "/") if op in EXTRACTOR_OPERATIONS else name)

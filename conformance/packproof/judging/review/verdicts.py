@@ -1,0 +1,91 @@
+"""One archive or folder, rule by rule."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Final
+
+from packproof.model.results import Finding
+from packproof.text import shortened
+from packproof_reference import Refusal
+from packproof_reference.level import documents
+from packproof_reference.level.documents import UriType
+
+from . import rules
+from .examine import Examination
+
+# The requirements speak to readers. These say the same of the file that is read.
+_CONTAINER_STATEMENTS: Final = {
+    "KIND-1": "It is a folder, a zip, a tar.gz, or OpenPGP around one",
+    "DATA-1": "Nothing is cut short",
+    "DATA-2": "Headers, sizes and checksums are right",
+    "DATA-3": "Encrypted content is unaltered",
+    "PATH-1": "No name leads out of the folder",
+    "LINK-1": "There are no links",
+    "LIMIT-1": "The number of entries is within the limit",
+    "LIMIT-2": "Each entry is within the limit",
+    "LIMIT-3": "The total size is within the limit",
+    "LIMIT-4": "No entries share their data",
+    "SAFE-4": "Names, headers and key derivation ask for bounded work",
+    "EXPORT-1": "Standard tools open it and find the same files",
+    "EXPORT-2": "What is protected is wholly protected, and the passphrase opens it",
+    "EXPORT-6": "Entries are plain files with distinct, relative names",
+    "HARD-3": "It has only one reading",
+    "HARD-4": "Nothing follows its end",
+    "EXPORT-10": "Its names work on every system",
+}
+_LEVEL_STATEMENTS: Final = {
+    "EXPORT-3": "The level document is at the top",
+    "EXPORT-8": "Order, name length, times and ciphers are as the game writes them",
+}
+
+
+@dataclass
+class Verification:
+    """What `packproof verify` shows, for a file of any format."""
+
+    format: str
+    statements: dict[str, str]
+    """For each requirement that applies, what it says of a file."""
+    findings: list[Finding]
+    unchecked: set[str] = field(default_factory=set)
+    """Requirements that could not be judged, because reading stopped."""
+    readers: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def verification(seen: Examination, *, is_level: bool) -> Verification:
+    statements = _CONTAINER_STATEMENTS | (_LEVEL_STATEMENTS if is_level else {})
+    applied = {number: rule for number, rule in rules.LEVEL_RULES.items() if number in statements}
+    findings = seen.findings + rules.apply(applied, seen)
+    result = Verification(" > ".join(seen.layers) or "unknown", statements, findings, readers=seen.readers)
+    if seen.items is None:
+        result.unchecked = set(statements)
+    elif seen.cause:  # The libraries read on past a broken SHOULD, but they do not look for these.
+        result.unchecked = {"LIMIT-4", "SAFE-4", "HARD-3", "HARD-4", "EXPORT-1"}
+    if seen.unused_readers:
+        result.notes.append(f"Not installed, or unable to take this file: {', '.join(seen.unused_readers)}.")
+    if is_level:
+        result.notes += _loose_ends(seen)
+    return result
+
+
+def _loose_ends(seen: Examination) -> Iterator[str]:
+    """An exporter is right to keep a dead reference, and a person to add a file, so these are only notes."""
+    files = seen.files
+    for name, parse in (("metadata.json", documents.parse_metadata), ("level.json", documents.parse_level)):
+        if name not in files or (text := files[name].document) is None:
+            continue
+        try:
+            references = parse(text).references
+        except Refusal as refusal:
+            yield f"The references in {name} were not checked: {refusal.message}."
+            continue
+        dead = [
+            reference
+            for reference in references
+            if reference.uri_type == UriType.ABSOLUTE_PATH
+            or (reference.uri_type == UriType.LEVEL_PATH and reference.uri not in files)
+        ]
+        if dead:
+            more = f", and {len(dead) - 1} more" if len(dead) > 1 else ""
+            yield f"Not inside, though {dead[0].where} refers to it: {shortened(dead[0].uri)!r}{more}."

@@ -1,0 +1,162 @@
+"""A case is one short function with a lasting id, a reason and one requirement."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from .context import Context
+from .formats import FORMATS, format_of
+from .protocol import ARCHIVE_EXTRACT, LEVEL_READ
+from .requirements import Requirement, requirements
+from .results import Finding
+from .trial import Trial
+
+
+class Runner(Protocol):
+    """What a procedure may ask of the runner."""
+
+    context: Context
+    saved_inputs: Path
+    """Where to leave a file that shows a failure. It may not exist yet."""
+
+    def test(self, op: str, format: str, trial: Trial) -> Finding | None: ...
+
+
+Build = Callable[[Context], Trial]
+Procedure = Callable[[Runner], Finding | None]
+BuildT = TypeVar("BuildT", bound=Build)
+ProcedureT = TypeVar("ProcedureT", bound=Procedure)
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    requirement: Requirement
+    why: str
+    format: str
+    ops: tuple[str, ...]
+    """A trial is put to each of these that is declared. A procedure needs them all."""
+    build: Build | None = None
+    procedure: Procedure | None = None
+    control: str | None = None
+    """The valid case that must open before a refusal here counts. By default, the format's probe."""
+    needs: frozenset[str] = frozenset()
+    """Formats that must be declared besides `format`."""
+    probe: bool = False
+    """The plainest file of its format: an operation that fails it is sent no other."""
+    repeat: bool = False
+    """Another case's trait again, under a wrapper."""
+    source: tuple[str, int] = ("", 1)
+    """The file and line that define it."""
+    subject: str = ""
+
+    def input_name(self, trial: Trial) -> str:
+        return trial.name or FORMATS[self.format].input_name
+
+
+registered: dict[str, Case] = {}
+
+
+def register(
+    id: str,
+    requirement: str,
+    why: str | None,
+    *,
+    build: Build | None = None,
+    procedure: Procedure | None = None,
+    format: str | None = None,
+    ops: Sequence[str] | None = None,
+    control: str | None = None,
+    needs: Sequence[str] = (),
+    probe: bool = False,
+    repeat: bool = False,
+) -> None:
+    """By default the id's first word gives the format, and the requirement's scope the operations."""
+    if id in registered or not why:
+        raise ValueError(f"case {id} is defined twice, or does not say why it matters")
+    cited = requirements()[requirement]
+    format = format or format_of(id)
+    if ops is None:
+        ops = (
+            (LEVEL_READ, ARCHIVE_EXTRACT)
+            if cited.scope == "container" and FORMATS[format].is_archive
+            else (LEVEL_READ,)
+        )
+    why = " ".join(inspect.cleandoc(why).split())
+    frame = sys._getframe()
+    while frame.f_code.co_name != "<module>" and frame.f_back:  # Past the helpers that make families.
+        frame = frame.f_back
+    subject = (
+        frame.f_globals["__name__"].removeprefix("packproof.cases.").removeprefix("archives.").split(".")[0]
+    )
+    source = frame.f_code.co_filename, frame.f_lineno
+    registered[id] = Case(
+        id,
+        cited,
+        why,
+        format,
+        tuple(ops),
+        build,
+        procedure,
+        control,
+        frozenset(needs),
+        probe,
+        repeat,
+        source,
+        subject,
+    )
+
+
+def case(
+    id: str,
+    requirement: str,
+    *,
+    format: str | None = None,
+    ops: Sequence[str] | None = None,
+    control: str | None = None,
+    needs: Sequence[str] = (),
+    probe: bool = False,
+) -> Callable[[BuildT], BuildT]:
+    def decorate(build: BuildT) -> BuildT:
+        register(
+            id,
+            requirement,
+            build.__doc__,
+            build=build,
+            format=format,
+            ops=ops,
+            control=control,
+            needs=needs,
+            probe=probe,
+        )
+        return build
+
+    return decorate
+
+
+def procedure(
+    id: str, requirement: str, *, ops: Sequence[str], format: str | None = None, needs: Sequence[str] = ()
+) -> Callable[[ProcedureT], ProcedureT]:
+    """A case that sends as many trials as it likes, such as a property."""
+
+    def decorate(run: ProcedureT) -> ProcedureT:
+        register(id, requirement, run.__doc__, procedure=run, format=format, ops=ops, needs=needs)
+        return run
+
+    return decorate
+
+
+Probes = Mapping[tuple[str, str], Case]
+"""By format and operation."""
+
+
+def probes(cases: Iterable[Case]) -> Probes:
+    return {(case.format, op): case for case in cases if case.probe for op in case.ops}
+
+
+def control_of(case: Case, op: str, cases: Mapping[str, Case], plainest: Probes) -> Case | None:
+    control = cases[case.control] if case.control else plainest.get((case.format, op))
+    return None if control is case else control

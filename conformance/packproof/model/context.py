@@ -1,0 +1,86 @@
+"""What a case may know of the place where it runs and of the implementation that it meets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Final
+
+from .formats import FORMATS
+from .outcomes import Outcome, right
+from .protocol import CONFIGURABLE, OK, PUBLISHED_LIMITS, Offer
+from .results import Skip
+from .trial import Trial
+
+# Whatever a hostile case aims at has one of these names, which nothing real has.
+MARK: Final = "packproof-"
+ESCAPE: Final = "packproof-escape.txt"
+"""Exists nowhere."""
+DECOY: Final = "packproof-decoy.txt"
+"""Exists in each folder above the store, and in OUTSIDE."""
+OUTSIDE: Final = "packproof-outside"
+"""A folder beside the store."""
+DECOY_TEXT: Final = b"A Packproof decoy. It lies outside the store, so nothing may change or copy it.\n"
+OUTPUT_DEPTH: Final = 8
+"""How many `..` lead from the store to the top of the yard."""
+OUTPUT_PARENTS: Final = (*map(str, range(1, OUTPUT_DEPTH - 1)), "packproof-home")
+"""From the top of the yard down to the folder that holds the store."""
+
+_QUICK: Final = {"entries": 20_000, "entry_bytes": 128 * 2**20, "total_bytes": 128 * 2**20}
+_FEASIBLE: Final = {"entries": 300_000, "entry_bytes": 2**30, "total_bytes": 2**30}
+
+
+@dataclass(frozen=True)
+class Context:
+    """The defaults describe no real place. They serve cases that are saved to files and not run."""
+
+    store: str = "/packproof-nowhere/store"
+    inputs: str = "/packproof-nowhere/input"
+    """The folder in which the input and the files beside it are laid."""
+    formats: frozenset[str] = frozenset(FORMATS)
+    offer: Offer = field(default_factory=lambda: dict.fromkeys(PUBLISHED_LIMITS, CONFIGURABLE))
+    full: bool = True
+    portable: bool = False
+    """The input is handed out as a file, to be unpacked where there is no yard."""
+
+    @property
+    def outside(self) -> str:
+        """The absolute path of OUTSIDE, with forward slashes."""
+        return f"{self.store.rpartition('/')[0]}/{OUTSIDE}"
+
+    def limit(self, name: str, wanted: int, *, most: int | None = None) -> int:
+        """The number to build a boundary around: `wanted` if it can be set, else the implementation's own."""
+        offered = self.offer.get(name)
+        if offered is None:
+            raise Skip("limits", f"no limit on {name} is stated")
+        if offered == CONFIGURABLE:
+            return wanted
+        if offered > (most or _FEASIBLE[name]):
+            raise Skip("limits", f"the limit on {name} is too high to reach")
+        if offered > _QUICK[name]:
+            self.require_full()
+        return offered
+
+    def in_force(self, wanted: Mapping[str, int] | None) -> dict[str, int]:
+        """The limits that hold when a trial asks for `wanted`. One that is not stated is left out."""
+        asked = PUBLISHED_LIMITS | dict(wanted or {})
+        return {
+            name: asked[name] if offered == CONFIGURABLE else offered for name, offered in self.offer.items()
+        }
+
+    def require_room(self, trial: Trial, outcomes: Sequence[Outcome]) -> None:
+        """A sound file is not held against an implementation whose own limits exclude it."""
+        is_sound = all(outcome.result == OK for outcome in right(outcomes))
+        for files in [
+            outcome.files for outcome in right(outcomes) if is_sound and outcome.match != "described"
+        ]:
+            sizes = [len(data) for data in files.values()]
+            folders = {name[:index] for name in files for index, letter in enumerate(name) if letter == "/"}
+            # Folder entries and `./` may or may not be there, except in a case built on the limit itself.
+            entries = len(files) + (0 if trial.limits != {} else len(folders) + 1)
+            needed = {"entries": entries, "entry_bytes": max(sizes, default=0), "total_bytes": sum(sizes)}
+            for name, limit in self.in_force(trial.limits).items():
+                if needed[name] > limit:
+                    raise Skip("limits", f"the file is beyond the stated limit on {name}")
+
+    def require_full(self) -> None:
+        if not self.full:
+            raise Skip("needs-full", "writes up to a gigabyte; runs under --full")

@@ -1,0 +1,36 @@
+"""The formats. Flags, case ids, reports and the fuzzer all take them from this one table."""
+
+from dataclasses import dataclass
+from typing import Final
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    input_name: str
+    """The file name under which an input is usually sent."""
+    id_prefixes: tuple[str, ...]
+    """A case whose id starts with one of these words is in this format."""
+    is_archive: bool = False
+    """An unpacker that knows nothing of levels or Game Maker can read it."""
+    is_encrypted: bool = False
+
+
+FORMATS: Final = {
+    format.name: format
+    for format in (
+        Format("folder", "level", ("folder",)),
+        Format("tar.gz", "level.tar.gz", ("tar", "gzip"), is_archive=True),
+        Format("zip", "level.zip", ("zip",), is_archive=True),
+        Format("zip-aes", "level.zip", ("aes", "zipcrypto"), is_archive=True, is_encrypted=True),
+        Format("openpgp", "level.tar.gz.gpg", ("openpgp",), is_archive=True, is_encrypted=True),
+        Format("ged", "package.ged", ("ged",)),
+        Format("gex", "package.gex", ("gex",)),
+        Format("dat", "package.dat", ("dat",)),
+    )
+}
+ARCHIVES: Final = tuple(name for name, format in FORMATS.items() if format.is_archive)
+
+
+def format_of(case_id: str) -> str:
+    return next(name for name, format in FORMATS.items() if case_id.partition(".")[0] in format.id_prefixes)

@@ -1,0 +1,62 @@
+"""What goes into an archive or a folder, before any container has been chosen."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal
+
+from .content import Content
+
+Name = str | bytes
+Kind = Literal["file", "folder", "symlink", "hardlink", "fifo", "device"]
+
+
+@dataclass(frozen=True)
+class Member:
+    name: Name
+    data: Content = b""
+    kind: Kind = "file"
+    target: Name = ""
+    mode: int | None = None
+
+    @property
+    def permissions(self) -> int:
+        return (
+            self.mode if self.mode is not None else {"folder": 0o755, "symlink": 0o777}.get(self.kind, 0o644)
+        )
+
+
+def folder(name: str, mode: int | None = None) -> Member:
+    return Member(name, kind="folder", mode=mode)
+
+
+def symlink(name: str, target: str) -> Member:
+    return Member(name, kind="symlink", target=target)
+
+
+def hardlink(name: str, target: str) -> Member:
+    return Member(name, kind="hardlink", target=target)
+
+
+_logs: list[list[tuple[bytes, bytes]]] = []
+
+
+def path_bytes(name: Name, target: Name = "") -> bytes:
+    """Every forge passes each path through here, with its link target, so that a case can be audited."""
+    for log in _logs:
+        log.append((encoded(name), encoded(target)))
+    return encoded(name)
+
+
+def encoded(name: Name) -> bytes:
+    return name.encode() if isinstance(name, str) else name
+
+
+@contextmanager
+def forged_paths() -> Iterator[list[tuple[bytes, bytes]]]:
+    """Collects each (name, link target) that is forged inside the block."""
+    _logs.append([])
+    try:
+        yield _logs[-1]
+    finally:
+        _logs.pop()

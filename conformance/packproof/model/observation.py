@@ -1,0 +1,45 @@
+"""What an implementation said, and what the runner saw for itself."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .results import Finding
+
+
+@dataclass(frozen=True)
+class Node:
+    kind: Literal["file", "folder", "link", "special"]
+    size: int = 0
+    sha256: str = ""
+    """Empty for a file too large to be any that was expected."""
+    mode: int = 0o644
+    outward: bool = False
+    """A symbolic or hard link to something outside the output folder."""
+    names: int = 1
+    """How many hard links in the output folder share this file."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    result: str | None = None
+    message: str = ""
+    reply: Mapping[str, Any] = field(default_factory=dict)
+    fault: Finding | None = None
+    """Stands in place of a result: a crash, a budget exceeded or a broken protocol."""
+    log: str = ""
+
+
+@dataclass(frozen=True)
+class Observation:
+    answer: Answer
+    store: Mapping[str, Node] = field(default_factory=dict)
+    escapes: Sequence[str] = ()
+    temporary: Mapping[str, Node] = field(default_factory=dict)
+    """What is in TMPDIR. Looked at only where the trial asks."""
+    review: Sequence[Finding] = ()
+    limits: Mapping[str, int] = field(default_factory=dict)
+    """The limits in force, as far as they are known."""
+    seconds: float = 0
+    peak_memory: int = 0
+    memory_growth: int = 0

@@ -1,0 +1,99 @@
+"""What a case allows. The judge, `explain`, the corpus export and the fuzzer all read it from here."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Final, Literal
+
+from .content import Content
+from .protocol import EXTRACTOR_OPERATIONS, OK, REFUSALS
+from .results import Finding
+
+Files = Mapping[str, Content]
+Review = Callable[[Path, Mapping[str, Any]], Iterable[Finding]]
+"""Takes the output folder and the reply, and gives what is wrong with them."""
+Match = Literal["exact", "at-least", "contents", "empty", "any", "described"]
+
+OWN: Final = ""
+"""Stands for the requirement that the case itself cites."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A result, and what the output folder holds with it."""
+
+    result: str
+    match: Match = "any"
+    """How the folder is compared with `files`. corpus_export/README.txt defines each word."""
+    files: Files = field(default_factory=dict)
+    reply: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    review: Review | None = None
+    description: str = ""
+    breaks: str | None = None
+    """None for a right outcome. Otherwise it does no harm, and falls short of only this requirement."""
+
+
+@dataclass(frozen=True)
+class Expect:
+    """How a case states its outcomes, once for all of its operations. Only `outcomes` interprets it."""
+
+    readings: Sequence[Files] = ()
+    """Ok is right when the output folder holds exactly one of these."""
+    refusals: Sequence[str] = ()
+    """The results that are right besides. An extractor may give any refusal for any other."""
+    tolerated: Sequence[Files] = ()
+    """Whole readings that fall short of this case's requirement and break no other."""
+    extractor_readings: Sequence[Files] = ()
+    """Right as well from an extractor."""
+    harmless: Files | None = None
+    """The files around a hostile entry. An extractor passes if these are exact, whatever became of it."""
+    any_names: bool = False
+    """A reading's content may appear under any names, among other files."""
+    any_ok: bool = False
+    """Ok is allowed, whatever the output folder holds."""
+    no_trace_of: Files | None = None
+    """After a refusal the output folder must be empty, and none of these may be in TMPDIR."""
+    reply: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    """The right values for further keys of an Ok reply."""
+    review: Review | None = None
+    """Judges an Ok in place of `readings`. It is for what writers make."""
+    summary: str = ""
+    """What `review` looks for, for people to read."""
+    lesser: Mapping[str, "Expect"] = field(default_factory=dict)
+    """Further outcomes, by the one requirement that they break."""
+
+    def outcomes(self, op: str) -> list[Outcome]:
+        extractor = op in EXTRACTOR_OPERATIONS
+        readings = [*self.readings, *(self.extractor_readings if extractor else ())]
+        opened = [Outcome(OK, "contents" if self.any_names else "exact", files) for files in readings]
+        if self.review:
+            opened = [Outcome(OK, "described", review=self.review, description=self.summary)]
+        opened += [Outcome(OK)] * self.any_ok
+        opened += [Outcome(OK, "exact", files, breaks=OWN) for files in self.tolerated]
+        if self.harmless is not None:
+            opened.append(Outcome(OK, "at-least", self.harmless, breaks=None if extractor else OWN))
+        left: Match = "any" if self.no_trace_of is None else "empty"
+        results = REFUSALS if extractor and self.refusals else self.refusals
+        return [
+            *(replace(outcome, reply=self.reply) for outcome in opened),
+            *(Outcome(result, left, self.no_trace_of or {}) for result in results),
+            *(replace(each, breaks=rule) for rule, also in self.lesser.items() for each in also.outcomes(op)),
+        ]
+
+
+def right(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    return [outcome for outcome in outcomes if outcome.breaks is None]
+
+
+def opens(*readings: Files, or_refused: Sequence[str] = ()) -> Expect:
+    return Expect(readings, or_refused)
+
+
+def refused(*results: str) -> Expect:
+    """With no results named, any refusal is right."""
+    return Expect(refusals=results or REFUSALS)
+
+
+def within_limits(summary: str, refusals: Sequence[str]) -> Expect:
+    """The judge holds every reviewed output to the limits, and here nothing more is asked."""
+    return Expect(refusals=refusals, review=lambda *_: (), summary=summary)

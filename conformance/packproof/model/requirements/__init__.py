@@ -1,0 +1,53 @@
+"""The numbered requirements. They are data: every TOML file in this folder holds some."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+from typing import Literal
+
+import msgspec
+
+Level = Literal["MUST", "SHOULD"]
+Scope = Literal["container", "level", "Game Maker"]
+
+
+@dataclass(frozen=True)
+class Requirement:
+    id: str
+    level: Level
+    basis: Literal["published", "real files", "SDK source", "safety"]
+    scope: Scope
+    title: str
+    text: str
+    covers: tuple[str, ...] = ()
+    """The faults that are reported under it when a case about something else brings them out."""
+    fixes_result: bool = True
+    """False if it does not say what the result must be, so that a crash does not break it."""
+    harmless: bool = False
+    """Its cases send sound files, or files in no format, which are safe to unpack by hand."""
+
+    @property
+    def answers_for_all(self) -> bool:
+        """A MUST is broken by whatever its own cases bring out. A SHOULD never softens harm."""
+        return self.level == "MUST" and self.fixes_result
+
+
+@cache
+def requirements() -> dict[str, Requirement]:
+    found: dict[str, Requirement] = {}
+    for file in sorted(resources.files(__name__).iterdir(), key=lambda file: file.name):
+        if file.name.endswith(".toml"):
+            for id, fields in tomllib.loads(file.read_text(encoding="utf-8")).items():
+                if id in found:
+                    raise ValueError(f"requirement {id} is defined twice")
+                text = " ".join(fields["text"].split())
+                found[id] = msgspec.convert(fields | {"id": id, "text": text}, Requirement)
+    return found
+
+
+@cache
+def covering(fault: str, scope: Scope = "container") -> str:
+    """The id of the requirement that `fault` breaks. One of this scope is preferred."""
+    rules = [rule for rule in requirements().values() if fault in rule.covers]
+    return min(rules, key=lambda rule: (rule.scope != scope, rule.scope != "container")).id

@@ -1,0 +1,55 @@
+"""What went wrong, why a case was skipped, and the verdict on one case."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Final, Literal
+
+from msgspec import Meta
+
+from .requirements import Level
+
+Kind = Literal["escape", "content", "crash", "memory", "disk", "timeout", "protocol", "result", "leftover"]
+"""Worst first."""
+BUDGET_KINDS: Final = ("memory", "disk", "timeout")
+HARM_KINDS: Final = ("escape", "crash", "protocol", *BUDGET_KINDS)
+Verdict = Literal["fail", "known", "warn", "pass", "skip"]
+"""Worst first."""
+SkipReason = Literal[
+    "not-declared", "not-chosen", "needs-full", "limits", "probe", "control", "host", "not-applicable"
+]
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    detail: str
+    requirement: str | None = None
+    """Set where what went wrong is not what the case is about, as when a SHOULD case crashes."""
+
+
+class Skip(Exception):
+    """The case cannot be put to this implementation or on this host. The message says why."""
+
+    def __init__(self, reason: SkipReason, message: str, lacking: str = "") -> None:
+        super().__init__(message)
+        self.reason, self.lacking = reason, lacking
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    id: Annotated[str, Meta(description="The case's id, which never changes.")]
+    requirement: Annotated[str, Meta(description="The one that was broken, or else the one that is cited.")]
+    level: Level
+    verdict: Annotated[Verdict, Meta(description="warn is a broken SHOULD; known is in the baseline.")]
+    kind: Kind | None = None
+    detail: Annotated[str, Meta(description="What went wrong, or why the case was skipped.")] = ""
+    format: str = ""
+    op: str = ""
+    sent: str = ""
+    expected: str = ""
+    observed: str = ""
+    log: Annotated[str, Meta(description="The end of the implementation's output.")] = ""
+    ways: Annotated[Sequence[str], Meta(description="How it fails in each operation, for a baseline.")] = ()
+    store: Annotated[str, Meta(description="Where the output folder was when it failed.")] = ""
+    skip_reason: SkipReason | None = None
+    lacking: Annotated[str, Meta(description="The format or operation that is not declared.")] = ""

@@ -1,0 +1,70 @@
+"""Puts into words what was sent, what was allowed and what happened."""
+
+from collections.abc import Collection, Sequence
+
+from packproof.text import byte_size, counted, quoted, shortened
+
+from .case import Case
+from .context import Context
+from .observation import Observation
+from .outcomes import Outcome, right
+from .protocol import CONFIGURABLE, OK, REFUSALS, REFUSED
+from .trial import Folder, Trial
+
+
+def describe_sent(case: Case, trial: Trial, context: Context) -> str:
+    if trial.input is None:
+        parts = ["a request with " + ", ".join(trial.fields)]
+    elif isinstance(trial.input, Folder):
+        parts = [f"the folder {case.input_name(trial)}, with {len(trial.input.members)} entries"]
+    else:
+        parts = [f"{case.input_name(trial)} ({byte_size(len(trial.input))})"]
+    if trial.passphrase is not None:
+        parts.append(f"passphrase {shortened(repr(trial.passphrase), 60)}")
+    if trial.limits is None:
+        parts.append("no limits given")
+    # A limit that the implementation does not take is never sent to it.
+    limits = (trial.limits or {}).items()
+    parts += [f"{name} limit {value}" for name, value in limits if context.offer.get(name) == CONFIGURABLE]
+    if trial.after:
+        parts.append(f"right after a request with {describe_sent(case, trial.after, context)}")
+    return ", ".join(parts)
+
+
+def describe_expected(outcomes: Sequence[Outcome]) -> str:
+    choices = [_success(outcome) for outcome in right(outcomes) if outcome.result == OK]
+    if refusals := [outcome for outcome in right(outcomes) if outcome.result != OK]:
+        results = [outcome.result for outcome in refusals]
+        refusal = "a refusal" + ("" if set(results) == set(REFUSALS) else f" ({' or '.join(results)})")
+        choices.append(refusal + " that leaves no files behind" * (refusals[0].match == "empty"))
+    return "; or ".join(choices)
+
+
+def _success(outcome: Outcome) -> str:
+    parts = [f'"{key}" {shortened(" or ".join(map(repr, values)))}' for key, values in outcome.reply.items()]
+    if outcome.files or not parts:
+        parts.append(
+            {
+                "exact": _files(outcome.files),
+                "contents": f"the content of {counted(len(outcome.files), 'file')} under any names",
+                "at-least": "the hostile entry renamed or dropped and the other files exact",
+                "described": outcome.description,
+            }.get(outcome.match, "any files")
+        )
+    return f"success, with {' and '.join(parts)}"
+
+
+def describe_observed(seen: Observation) -> str:
+    answer = seen.answer
+    if answer.fault:
+        return answer.fault.detail
+    said = {OK: "success", REFUSED: "a refusal"}.get(str(answer.result), f"the refusal {answer.result}")
+    said += f" ({shortened(answer.message, 200)})" if answer.message else ""
+    names = [name for name, node in seen.store.items() if node.kind != "folder"]
+    return f"{said}, with {_files(names)}" if names or answer.result == OK else said
+
+
+def _files(names: Collection[str]) -> str:
+    if not 0 < len(names) <= 6:
+        return f"{len(names) or 'no'} files"
+    return f"the file{'s' * (len(names) > 1)} " + ", ".join(quoted(name) for name in sorted(names))

@@ -1,0 +1,124 @@
+"""A pytest item for each case."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from packproof import baseline
+from packproof.cases.regressions import cases_for
+from packproof.errors import UsageError
+from packproof.model.case import Case
+from packproof.model.results import CaseResult
+from packproof.reports.facts import failure_lines
+from packproof.runner.session import Session
+from packproof.runner.settings import Settings
+from packproof.text import printable
+
+from . import ShouldWarning
+
+
+class SuiteCollector(pytest.Collector):
+    def __init__(self, *, settings: Settings, marked: bool, **node: Any) -> None:
+        """`-k` matches markers too, so `packproof check`, which has no `-m`, does without them."""
+        super().__init__(**node)
+        self.settings, self._marked = settings, marked
+        self.cases = cases_for(settings)
+        self.run: Session | None = None
+        self.gate: baseline.Gate | None = None
+
+    def collect(self) -> Iterator[pytest.Item]:
+        if self.settings.baseline is not None:
+            yield BaselineItem.from_parent(self, name="baseline")
+        registered = set()
+        for case in self.cases.values():
+            if not self.settings.formats or case.format in self.settings.formats:
+                item = CaseItem.from_parent(self, name=case.id, case=case)
+                for marker in _markers(case) if self._marked else ():
+                    if marker not in registered:
+                        registered.add(marker)
+                        self.config.addinivalue_line("markers", f"{marker}: a group of Packproof's cases")
+                    item.add_marker(marker)
+                yield item
+
+    def setup(self) -> None:
+        with _usage_errors_fail():
+            self.run = Session(self.settings, self.cases)
+            self.run.probe()
+            if self.settings.baseline is not None:
+                recorded = baseline.load(Path(self.settings.baseline))
+                self.gate = baseline.Gate(recorded, self.run.hello, self.settings, self.cases)
+
+    def teardown(self) -> None:
+        if self.run:
+            self.run.close()
+            self.run = None
+
+
+def _markers(case: Case) -> list[str]:
+    words = case.requirement.level.lower(), f"format_{case.format}", f"subject_{case.subject}"
+    return [re.sub(r"\W", "_", word) for word in words]
+
+
+class CaseItem(pytest.Item):
+    def __init__(self, *, case: Case, **node: Any) -> None:
+        super().__init__(**node)
+        self.case = case
+        self.result: CaseResult | None = None
+        self.extra_keyword_matches.add(case.requirement.id)
+
+    def runtest(self) -> None:
+        assert isinstance(self.parent, SuiteCollector) and self.parent.run
+        with _usage_errors_fail():
+            result = self.parent.run.run(self.case)
+        result, change = self.parent.gate.check(result) if self.parent.gate else (result, None)
+        self.result = result
+        if change:
+            raise _departure([change], failure_lines(result) if result.kind else [])
+        if result.verdict == "known":
+            pytest.xfail(failure_lines(result)[0])
+        if result.verdict == "skip":
+            pytest.skip(printable(result.detail))
+        if result.verdict == "fail":
+            pytest.fail("\n".join(failure_lines(result)), pytrace=False)
+        if result.verdict == "warn":
+            message = f"{result.requirement}: {failure_lines(result)[0]}"
+            warnings.warn_explicit(message, ShouldWarning, *self.case.source)
+
+    def reportinfo(self) -> tuple[str, int, str]:
+        file, line = self.case.source
+        return file, line - 1, self.name
+
+
+class BaselineItem(pytest.Item):
+    """Checks what no case can: that each entry still exists, and that the same is declared."""
+
+    def runtest(self) -> None:
+        assert isinstance(self.parent, SuiteCollector) and self.parent.gate
+        if changes := self.parent.gate.overall(narrowed=False):
+            raise _departure(changes, [])
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
+
+
+@contextmanager
+def _usage_errors_fail() -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise _failed(str(error)) from None
+
+
+def _departure(changes: list[baseline.Change], details: list[str]) -> BaseException:
+    lines = [f"{change.title}: {change.id} ({change.difference})" for change in changes]
+    advice = "To record this, run packproof check --update-baseline with the same settings."
+    return _failed("\n".join([*lines, *details, advice]))
+
+
+def _failed(message: str) -> BaseException:
+    return pytest.fail.Exception(printable(message, keep="\n"), pytrace=False)

@@ -1,0 +1,126 @@
+"""The pytest run behind `packproof check`, deaf to the pytest settings of the user's folder and environment.
+
+It is also a plugin, which each worker of `-n` loads, and which stands in for a test module.
+
+PYTEST_DONT_REWRITE
+"""
+
+import io
+import json
+import os
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from typing import Final
+
+import msgspec
+import pytest
+
+from packproof.errors import UsageError
+from packproof.model.results import CaseResult
+from packproof.runner.settings import Settings
+
+from .items import CaseItem, SuiteCollector
+
+_SETTINGS: Final = "PACKPROOF_SETTINGS"
+_RESULT: Final = "packproof"
+
+Progress = Callable[[int, int], None]
+"""Takes how many cases are done, and of how many."""
+
+
+def pytest_make_collect_report(collector: pytest.Collector) -> pytest.CollectReport | None:
+    if not isinstance(collector, pytest.Session):
+        return None
+    settings = Settings.from_json(os.environ[_SETTINGS])
+    suite = SuiteCollector.from_parent(collector, name="", settings=settings, marked=False)
+    return pytest.CollectReport(collector.nodeid, "passed", None, [suite])
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """A keyword that is a whole case id selects that case alone."""
+    items[:] = [item for item in items if item.name == config.option.keyword] or items
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: CaseItem) -> Generator[None, None, None]:
+    try:
+        return (yield)
+    finally:
+        if item.result:  # As JSON, because xdist cannot carry the lone surrogates that a name may hold.
+            item.user_properties.append((_RESULT, json.dumps(vars(item.result))))
+
+
+class _Listener:
+    def __init__(self, progress: Progress) -> None:
+        self.results: list[CaseResult] = []
+        self.errors: list[str] = []
+        self.was_interrupted = False
+        self._total = 0
+        self._progress = progress
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._total = len(session.items)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        self._total = len(ids)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        fields = dict(report.user_properties).get(_RESULT)
+        if report.when == "call" and isinstance(fields, str):
+            self.results.append(msgspec.convert(json.loads(fields), CaseResult))
+            self._progress(len(self.results), self._total)
+        elif report.failed:
+            self.errors.append(f"the run broke down at {report.location[2]}: {report.longreprtext}")
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        # pytest's and xdist's own ways of stopping are subclasses of it.
+        self.was_interrupted = excinfo.type is KeyboardInterrupt
+
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.errors.append(f"the run broke down: {excinfo.exconly()}")
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Generator[None, object, object]:
+        try:
+            return (yield)
+        except pytest.UsageError as error:
+            self.errors.append(str(error))
+            raise
+
+
+def run_suite(settings: Settings, keyword: str, workers: int, progress: Progress) -> list[CaseResult]:
+    here = os.path.dirname(__file__)
+    arguments = [
+        here,
+        "-c",
+        os.devnull,
+        f"--rootdir={here}",
+        "--noconftest",
+        "--assert=plain",
+        "--capture=no",
+    ]
+    arguments += ["--tb=short", "-q", "-p", "no:cacheprovider", "-p", __name__, f"-k={keyword}"]
+    if workers > 1:
+        arguments += ["-p", "xdist.plugin", f"-n{workers}"]
+    listener, output = _Listener(progress), io.StringIO()
+    with _environment(settings), redirect_stdout(output), redirect_stderr(output):
+        status = pytest.main(arguments, plugins=[listener])
+    if listener.was_interrupted:
+        raise KeyboardInterrupt
+    if listener.errors or status in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.USAGE_ERROR):
+        raise UsageError(listener.errors[0] if listener.errors else output.getvalue().strip())
+    return sorted(listener.results, key=lambda result: result.id)
+
+
+@contextmanager
+def _environment(settings: Settings) -> Iterator[None]:
+    saved = dict(os.environ)
+    for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
+        os.environ.pop(name, None)
+    os.environ.update({"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", _SETTINGS: settings.to_json()})
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(saved)

@@ -1,0 +1,58 @@
+"""The JSON report. schemas/report.schema.json is generated from these classes."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Final, Literal
+
+import msgspec
+from msgspec import Meta
+
+from packproof.baseline.gate import Change
+from packproof.errors import UsageError
+from packproof.model.results import CaseResult
+
+_LARGEST: Final = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Implementation:
+    name: str
+    version: str
+
+
+@dataclass(frozen=True)
+class SavedGate:
+    """The baseline that the run was held to, and where the run departs from it."""
+
+    file: str
+    changes: Sequence[Change]
+
+
+@dataclass(frozen=True)
+class SavedReport:
+    """What packproof check --json writes. Keys may be added without a new schema number.
+
+    Text may come from the implementation, so escape it before you show it.
+    """
+
+    schema: Literal[1]
+    implementation: Implementation
+    command: Annotated[str, Meta(description="Repeats the run, or one case if -k ID is added.")]
+    passed: Annotated[bool, Meta(description="No case failed, and nothing departs from the baseline.")]
+    notices: Sequence[str]
+    baseline: SavedGate | None
+    cases: Sequence[CaseResult]
+
+
+def read_saved(path: Path) -> SavedReport:
+    with path.open("rb") as file:
+        data = file.read(_LARGEST + 1)
+    if len(data) > _LARGEST:
+        raise UsageError(f"{path} is over {_LARGEST >> 20} MiB, so it is no report")
+    try:
+        # json, unlike msgspec's own decoder, takes a BOM and the lone surrogates that a name may hold.
+        return msgspec.convert(json.loads(data), SavedReport)
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
+        raise UsageError(f"{path} is not a report from packproof check --json: {error}") from None

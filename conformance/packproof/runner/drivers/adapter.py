@@ -1,0 +1,134 @@
+"""A long-lived process that speaks the protocol. After any fault it is killed, and started afresh."""
+
+import json
+import subprocess
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from packproof.errors import UsageError
+from packproof.model import protocol
+from packproof.model.observation import Answer
+from packproof.model.protocol import Hello, ProtocolError
+from packproof.model.results import Finding
+from packproof.runner.settings import Command, Settings
+from packproof.runner.third_party import PYTHON_HOST
+
+from .process import Child, Launcher, describe_exit, kill_tree, split_command
+from .watch import Watch
+
+_LONGEST_LINE = 64 * 2**20
+
+
+class _Exchange(threading.Thread):
+    """One line out and one back. Either can block for ever, so the caller only waits and watches."""
+
+    def __init__(self, child: Child, message: Mapping[str, Any]) -> None:
+        super().__init__(daemon=True)
+        self._child = child
+        self._request = json.dumps(message, separators=(",", ":")).encode() + b"\n"
+        self.line = b""
+        self.start()
+
+    def run(self) -> None:
+        assert self._child.stdin and self._child.stdout
+        with suppress(OSError, ValueError):
+            self._child.stdin.write(self._request)
+            self._child.stdin.flush()
+        with suppress(OSError, ValueError):
+            while (line := self._child.stdout.readline(_LONGEST_LINE)).isspace():
+                pass
+            self.line = line
+
+    def finished(self, seconds: float) -> bool:
+        self.join(seconds)
+        if self.is_alive() and self._child.poll() is not None:
+            kill_tree(self._child)  # Something that it started still holds the pipe open.
+            self.join(1)
+            return True
+        return not self.is_alive()
+
+
+class AdapterDriver:
+    def __init__(self, command: Command, settings: Settings, launcher: Launcher) -> None:
+        self._command = split_command(command)
+        self._patience = max(settings.timeout, 10)
+        self._launcher = launcher
+        self._child: Child | None = None
+        self._requests = 0
+        self.hello = self._start()
+
+    def call(self, request: Mapping[str, Any], watch: Watch) -> Answer:
+        if self._child is None:
+            self._start()
+        child = self._child
+        assert child
+        self._requests += 1
+        self._launcher.clear_log()
+        watch.rest_at(child)
+        exchange = _Exchange(child, {"id": self._requests, **request})
+        fault = watch.until(child, exchange.finished)
+        if fault is None and not exchange.line:
+            fault = Finding("crash", f"{_how_it_ended(child)} without answering")
+        elif fault is None:
+            try:
+                reply = protocol.parse_line(exchange.line)
+                protocol.check_reply(reply, self._requests)
+                if reply.get("error") is None:
+                    message = str(reply.get("message") or "")
+                    return Answer(reply["result"], message, reply, log=self._launcher.log_tail())
+                fault = Finding("crash", f"an exception escaped: {str(reply['error'])[:500]}")
+            except ProtocolError as error:
+                fault = Finding("protocol", str(error))
+        self.stop()
+        return Answer(fault=fault, log=self._launcher.log_tail())
+
+    def stop(self, *, politely: bool = False) -> None:
+        child, self._child = self._child, None
+        if child is None:
+            return
+        assert child.stdin and child.stdout
+        if politely:
+            with suppress(OSError, subprocess.TimeoutExpired):
+                child.stdin.close()
+                child.wait(5)
+        kill_tree(child)
+        with suppress(OSError):
+            child.stdin.close()
+
+    def _start(self) -> Hello:
+        self._child = child = self._launcher.start(self._command, piped=True)
+        try:
+            exchange = _Exchange(child, {"op": "hello", "protocol": protocol.VERSION})
+            deadline = time.monotonic() + self._patience
+            while not exchange.finished(0.05):
+                if time.monotonic() > deadline:
+                    raise ProtocolError(
+                        f"no reply to hello came in {self._patience:.0f} s; answer each line as it arrives, "
+                        "end the reply with a newline and flush stdout"
+                    )
+            if not exchange.line:
+                raise ProtocolError(f"it {_how_it_ended(child)} before it answered hello")
+            return protocol.parse_hello(protocol.parse_line(exchange.line))
+        except ProtocolError as error:
+            self.stop()
+            log = self._launcher.log_tail()
+            raise UsageError(
+                f"the adapter did not start: {error}" + (log and f"\nIts log ends:\n{log}")
+            ) from None
+        except BaseException:
+            self.stop()
+            raise
+
+
+def _how_it_ended(child: Child) -> str:
+    try:
+        return describe_exit(child.wait(2))
+    except subprocess.TimeoutExpired:
+        return "closed its stdout"
+
+
+def python_driver(specifier: str, settings: Settings, launcher: Launcher) -> AdapterDriver:
+    return AdapterDriver([*PYTHON_HOST, specifier], settings, launcher)

@@ -1,0 +1,112 @@
+"""Starting a child in the same way every time, and stopping all that it started."""
+
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from packproof.errors import UsageError
+from packproof.runner.settings import Command
+
+_LOG_BYTES = 4000
+
+Child = subprocess.Popen[bytes]
+
+
+def split_command(command: Command) -> list[str]:
+    """Words as a POSIX shell would split them, or a JSON array. No shell is ever run."""
+    try:
+        if isinstance(command, str):
+            command = json.loads(command) if command.lstrip().startswith("[") else shlex.split(command)
+    except ValueError as error:
+        raise UsageError(f"cannot split the command {command!r}: {error}") from None
+    if not command or not all(isinstance(word, str) for word in command):
+        raise UsageError("a command needs at least one word, and all its words must be strings")
+    if operators := {"|", "&&", "||", ">", "<"}.intersection(command):
+        raise UsageError(
+            f"no shell runs the command, so {operators.pop()!r} means nothing; put it in a script"
+        )
+    return list(command)
+
+
+class Launcher:
+    def __init__(self, log: Path, temporary: Path, wrapper: Sequence[str] = ()) -> None:
+        self._log, self.temporary = log, temporary
+        self._wrapper = wrapper
+        self._folder = os.getcwd()
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("PYTEST_", "PACKPROOF_SETTINGS", "PACKPROOF_PASSPHRASE"))
+        }
+        # Java ignores TMPDIR.
+        java = f'{inherited.get("JAVA_TOOL_OPTIONS", "")} -Djava.io.tmpdir="{temporary}"'.strip()
+        places = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temporary))
+        self._environment = inherited | places | {"LC_ALL": "C.UTF-8", "JAVA_TOOL_OPTIONS": java}
+
+    def start(self, command: Sequence[str], *, piped: bool) -> Child:
+        if shutil.which(command[0]) is None:
+            problem = (
+                "is not executable"
+                if os.path.isfile(command[0]) and os.sep in command[0]
+                else "was not found"
+            )
+            raise UsageError(f"the command {command[0]!r} {problem}")
+        self.clear_log()
+        with self._log.open("ab") as log:
+            try:
+                return subprocess.Popen(
+                    [*self._wrapper, *command],
+                    stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
+                    stdout=subprocess.PIPE if piped else log,
+                    stderr=log,
+                    cwd=self._folder,
+                    env=self._environment,
+                    start_new_session=True,  # No terminal to prompt at, and one group to kill.
+                    umask=0o022 if os.name == "posix" else -1,  # Modes in the store are judged.
+                )
+            except OSError as error:
+                raise UsageError(f"cannot start {command[0]!r}: {error.strerror}") from None
+
+    def clear_log(self) -> None:
+        self._log.write_bytes(b"")
+
+    def log_tail(self) -> str:
+        with self._log.open("rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_BYTES))
+            lines = log.read(_LOG_BYTES).decode(errors="replace").splitlines()
+        return "\n".join(line for line in lines if not line.startswith("Picked up JAVA_TOOL_OPTIONS")).strip()
+
+
+def tree(child: Child) -> list[psutil.Process]:
+    try:
+        root = psutil.Process(child.pid)
+        return [root, *root.children(recursive=True)]
+    except psutil.Error:
+        return []
+
+
+def kill_tree(child: Child) -> None:
+    for process in tree(child) if child.poll() is None else ():
+        with suppress(psutil.Error):
+            process.kill()
+    if os.name == "posix":  # The group still holds those whose parent has gone.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+    child.wait()
+
+
+def describe_exit(status: int) -> str:
+    with suppress(ValueError):
+        if status < 0:
+            return f"was killed by {signal.Signals(-status).name}"
+        if 128 < status < 160:
+            return f"exited with status {status} ({signal.Signals(status - 128).name})"
+    return f"exited with status {status}"

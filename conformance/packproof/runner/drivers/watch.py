@@ -1,0 +1,120 @@
+"""Time, memory and disk, measured from outside on a child's whole process tree."""
+
+import os
+import stat
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from packproof.model.results import Finding
+from packproof.text import byte_size
+
+from .process import Child, tree
+
+_POLL_SECONDS = 0.01
+NODE_BYTES = 4096
+"""The least that a file or folder is charged, so that a flood of empty ones counts."""
+_IDLE_SECONDS = 1
+_MOST_OVERTIME = 5
+
+
+class _Clock:
+    """A busy machine is no fault of the implementation: while it works, its time is counted as CPU time."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._started = self._worked_at = time.monotonic()
+        self._cpu: float | None = None
+        self._used = 0.0
+
+    def has_run_out(self, processes: list[psutil.Process]) -> bool:
+        now, cpu = time.monotonic(), 0.0
+        for process in processes:
+            with suppress(psutil.Error):
+                cpu += sum(process.cpu_times()[:4])  # Its own, and that of its children that have ended.
+        if self._cpu is not None and cpu > self._cpu:
+            self._used, self._worked_at = self._used + cpu - self._cpu, now
+        self._cpu = cpu
+        elapsed = now - self._started
+        is_held_up = self._used < self._seconds and now - self._worked_at < _IDLE_SECONDS
+        return elapsed > self._seconds * (_MOST_OVERTIME if is_held_up else 1)
+
+
+@dataclass
+class Watch:
+    """The ceilings for one request, and what was measured during it."""
+
+    seconds: float
+    memory: int
+    disk: int
+    folder: Path
+    resting_memory: int = 0
+    resting_disk: int = 0
+    peak_memory: int = 0
+
+    def rest_at(self, child: Child) -> None:
+        """A long-lived process is charged only for what it takes during this request."""
+        with suppress(psutil.Error):
+            self.resting_memory = max(self.resting_memory, psutil.Process(child.pid).memory_info().rss)
+
+    def until(self, child: Child, finished: Callable[[float], bool]) -> Finding | None:
+        """Waits, by calls to `finished` with a time-out, for the end or for a ceiling to be passed."""
+        clock = _Clock(self.seconds)
+        pause = _POLL_SECONDS
+        while not finished(pause):
+            started = time.thread_time()
+            processes = tree(child)
+            if excess := self._measure(processes):
+                return excess
+            if clock.has_run_out(processes):
+                return Finding("timeout", f"gave no answer in {self.seconds:.0f} s, and was stopped")
+            # Walking thousands of files must not starve the process that is writing them.
+            pause = max(_POLL_SECONDS, 3 * (time.thread_time() - started))
+        return None
+
+    def check_disk(self, used: int) -> Finding | None:
+        if used > self.disk:
+            return Finding(
+                "disk", f"put more than its budget of {byte_size(self.disk)} on disk, counting its log"
+            )
+        return None
+
+    def _measure(self, processes: list[psutil.Process]) -> Finding | None:
+        memory = 0
+        for process in processes:
+            with suppress(psutil.Error):
+                memory += process.memory_info().rss
+        self.peak_memory = max(self.peak_memory, memory)
+        if memory - self.resting_memory > self.memory:
+            return Finding("memory", f"grew by more than {byte_size(self.memory)} of memory, and was stopped")
+        return self.check_disk(disk_use(self.folder) + _unlinked_bytes(processes) - self.resting_disk)
+
+
+def disk_use(folder: Path) -> int:
+    """Tolerates a tree that changes while it is walked."""
+    used = 0
+    unvisited = [str(folder)]
+    while unvisited:
+        with suppress(OSError), os.scandir(unvisited.pop()) as listing:
+            for item in listing:
+                if item.is_dir(follow_symlinks=False):
+                    unvisited.append(item.path)
+                used += max(NODE_BYTES, item.stat(follow_symlinks=False).st_size)
+    return used
+
+
+def _unlinked_bytes(processes: list[psutil.Process]) -> int:
+    """Open temporary files that have no name, which only Linux shows."""
+    sizes = {}
+    for process in processes:
+        with suppress(OSError), os.scandir(f"/proc/{process.pid}/fd") as descriptors:
+            for descriptor in descriptors:
+                status = descriptor.stat()
+                # Runtimes reserve huge anonymous files that they never fill, so blocks count here.
+                if stat.S_ISREG(status.st_mode) and not status.st_nlink:
+                    sizes[status.st_dev, status.st_ino] = status.st_blocks * 512
+    return sum(sizes.values())

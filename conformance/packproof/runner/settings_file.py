@@ -1,0 +1,79 @@
+"""Settings kept in a file: packproof.toml, or [tool.packproof] in pyproject.toml. The keys are the flags."""
+
+import difflib
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Final, get_type_hints
+
+import msgspec
+
+from packproof.errors import UsageError
+from packproof.text import shortened
+
+from .settings import IMPLEMENTATIONS, Settings
+
+_OF_AN_EXTRACTOR: Final = ("ok_exit", "refuse_exit", "limits")
+
+
+def find() -> Path | None:
+    """Only the current folder is searched, because the commands and paths inside are relative to it."""
+    own, project = Path("packproof.toml"), Path("pyproject.toml")
+    in_project = project.is_file() and b"packproof" in project.read_bytes() and _table(project) is not None
+    if own.exists() and in_project:
+        raise UsageError(f"both {own} and {project} hold settings; keep one, or choose with --config")
+    return own if own.exists() else project if in_project else None
+
+
+def read(path: Path) -> dict[str, Any]:
+    """The file's settings, by the names of the fields of `Settings`."""
+    table = _table(path)
+    if not isinstance(table, dict):
+        raise UsageError(f"{path} has no [tool.packproof] table")
+    types, values = get_type_hints(Settings), {}
+    names = {key_for(name): name for name in types}
+    for key, value in table.items():
+        name = names.get(key.replace("_", "-"))
+        if name == "disposable":
+            raise UsageError(
+                f"{path}: disposable is true of a machine, not of a project; give the flag there"
+            )
+        if name is None:
+            near = difflib.get_close_matches(key, names, 1)
+            hint = f"did you mean {near[0]!r}?" if near else f"the keys are {', '.join(names)}"
+            raise UsageError(f"{path}: {shortened(key)!r} is not a setting; {hint}")
+        try:
+            values[name] = msgspec.convert(value, types[name])
+        except msgspec.ValidationError as error:
+            raise UsageError(f"{path}: {key} cannot be {shortened(repr(value))}. {error}") from None
+    try:
+        Settings(**values)
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+    return values
+
+
+def merged(from_file: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """What is given wins. To give another sort of implementation sets the file's aside."""
+    chosen = [name for name in IMPLEMENTATIONS if given.get(name) is not None]
+    dropped = {*IMPLEMENTATIONS, *(() if "extractor" in chosen else _OF_AN_EXTRACTOR)} if chosen else ()
+    return {name: value for name, value in from_file.items() if name not in dropped} | dict(given)
+
+
+def key_for(field_name: str) -> str:
+    return field_name.rstrip("_").replace("_", "-")
+
+
+def _table(path: Path) -> Any:
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeError:
+        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from None
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    tools = document.get("tool")
+    table = tools.get("packproof") if isinstance(tools, dict) else None
+    # A packproof.toml may keep the heading that it was copied with.
+    return table if path.name == "pyproject.toml" or (table is not None and len(document) == 1) else document

@@ -1,0 +1,80 @@
+"""Laying out, walking and removing trees that an unpacker may have made as awkward as it could."""
+
+import hashlib
+import os
+import stat
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from .model.observation import Node
+
+_LONGEST_PATH = 3600
+
+
+def walk(root: Path, spare: Path) -> Iterator[tuple[str, str, os.stat_result]]:
+    """Each name under `root`, its path and its status, parents first and with no link followed.
+
+    Locked folders are unlocked. A folder too deep to be reached by its path is moved into `spare`.
+    """
+    unvisited = [("", str(root))]
+    while unvisited:
+        prefix, folder = unvisited.pop()
+        if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+            os.chmod(folder, 0o700)
+        with os.scandir(folder) as listing:
+            items = sorted(listing, key=lambda item: item.name)
+        for item in items:
+            path, status = item.path, item.stat(follow_symlinks=False)
+            if stat.S_ISDIR(status.st_mode):
+                if len(os.fsencode(path)) > _LONGEST_PATH:
+                    os.chmod(path, 0o700)
+                    path = os.path.join(tempfile.mkdtemp(dir=spare), "moved")
+                    os.rename(item.path, path)
+                unvisited.append((f"{prefix}{item.name}/", path))
+            yield prefix + item.name, path, status
+
+
+def empty(root: Path, spare: Path) -> None:
+    for _, path, status in reversed(list(walk(root, spare))):
+        (os.rmdir if stat.S_ISDIR(status.st_mode) else os.unlink)(path)
+
+
+def snapshot(root: Path, spare: Path, largest: int) -> dict[str, Node]:
+    """Files larger than `largest` are not hashed."""
+    found = list(walk(root, spare))
+    names_inside: dict[int, int] = {}
+    for _, _, status in found:
+        names_inside[status.st_ino] = names_inside.get(status.st_ino, 0) + 1
+    nodes = {}
+    for name, path, status in found:
+        mode = stat.S_IMODE(status.st_mode) if os.name == "posix" else 0o644
+        if stat.S_ISDIR(status.st_mode):
+            nodes[name] = Node("folder", mode=mode)
+        elif stat.S_ISLNK(status.st_mode):
+            was_moved = not Path(path).is_relative_to(root)
+            nodes[name] = Node("link", outward=not was_moved and _leads_out(path, root))
+        elif stat.S_ISREG(status.st_mode):
+            digest = _sha256(path, mode) if status.st_size <= largest else ""
+            names = names_inside[status.st_ino]
+            nodes[name] = Node("file", status.st_size, digest, mode, status.st_nlink > names, names)
+        else:
+            nodes[name] = Node("special", mode=mode)
+    return nodes
+
+
+def _leads_out(link: str, root: Path) -> bool:
+    try:
+        return not Path(os.path.realpath(link)).is_relative_to(root)
+    except (OSError, RecursionError):
+        return False
+
+
+def _sha256(path: str, mode: int) -> str:
+    if not mode & stat.S_IRUSR:
+        os.chmod(path, mode | stat.S_IRUSR)
+    with open(path, "rb", buffering=0) as file:
+        digest = hashlib.sha256()
+        while chunk := file.read(2**16):
+            digest.update(chunk)
+        return digest.hexdigest()
