@@ -10,7 +10,7 @@ from typing import BinaryIO
 from . import folder, gzip, names, tar
 from .entry import Entry, Reading
 from .limits import Budget, Limits
-from .results import Outcome, Refusal
+from .results import Cause, Outcome, Refusal
 from .sniff import Format, refusal_for, sniff
 from .store import Store
 from .streams import Reader, file_reader
@@ -49,7 +49,12 @@ def visit(source: Source, reading: Reading, store: Store, visitor: Callable[[Ent
             try:
                 reading.budget.add_entry(entry.size)
                 path = names.safe_path(entry.name, folder=entry.is_folder)
-                table.add(path, folder=entry.is_folder)
+                try:
+                    table.add(path, folder=entry.is_folder)
+                except Refusal as refusal:
+                    if refusal.cause is not Cause.NAME_COLLISION:
+                        raise
+                    reading.on_collision(refusal)
                 if not names.fits_windows(path):
                     reading.outcome.note("Some names cannot be held on Windows, where this file is refused.")
                 visitor(entry._replace(name=path))
@@ -89,7 +94,7 @@ def _visit_file(
 
 def _tar_entries(source: Reader, reading: Reading) -> Iterator[Entry]:
     reading.outcome.layers.append("tar.gz")
-    return tar.entries(Reader(gzip.decompress(source, reading.budget)), reading)
+    return tar.entries(Reader(gzip.decompress(source, reading.budget, reading.on_archive_trailer)), reading)
 
 
 def _visit_openpgp(
@@ -98,7 +103,7 @@ def _visit_openpgp(
     from .openpgp.reader import opened  # Plain archives need not wait for the ciphers to load.
 
     reading.outcome.layers.append("openpgp")
-    with opened(source, reading.passphrase, reading.budget) as content:
+    with opened(source, reading.passphrase, reading.budget, reading.on_message_trailer) as content:
         head = content.peek(tar.BLOCK)
         if sniff(head) is Format.TAR_GZ:
             visit_all(_tar_entries(content, reading))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .limits import Budget
-from .results import Outcome
+from .results import Objection, Outcome, refuse
 
 
 class Entry(NamedTuple):
@@ -26,3 +26,6 @@ class Reading:
     outcome: Outcome
     passphrase: bytes
     encoding: str | None
+    on_collision: Objection = refuse
+    on_archive_trailer: Objection = refuse
+    on_message_trailer: Objection = refuse

@@ -1,5 +1,6 @@
 """The six published results, and the named causes behind the five that refuse."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 
@@ -54,6 +55,7 @@ class Cause(Enum):
     WINDOWS_NAME = "windows-name", Result.UNSUPPORTED
     ZIPCRYPTO_TOO_LARGE = "zipcrypto-too-large", Result.UNSUPPORTED
     CIPHER = "cipher", Result.UNSUPPORTED
+    CIPHER_UNAVAILABLE = "cipher-unavailable", Result.UNSUPPORTED
     TWOFISH = "twofish", Result.UNSUPPORTED
     EAX = "eax", Result.UNSUPPORTED
     PUBLIC_KEY = "public-key", Result.UNSUPPORTED
@@ -80,6 +82,15 @@ class Refusal(Exception):
         self.message = message
         self.entry = entry
         self.offset = offset
+
+
+Objection = Callable[[Refusal], None]
+"""Is told of a fault that leaves the rest of the file readable. Reading goes on if it returns."""
+
+
+def refuse(refusal: Refusal) -> None:
+    """The usual objection."""
+    raise refusal
 
 
 @dataclass

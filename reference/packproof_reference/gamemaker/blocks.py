@@ -11,8 +11,8 @@ from typing import BinaryIO, Final
 
 from ..container import Source
 from ..limits import MIB, Budget
-from ..results import Cause, Refusal
-from ..streams import CHUNK, Reader, file_chunks, inflate
+from ..results import Cause, Objection, Refusal, refuse
+from ..streams import CHUNK, Reader, drain, file_chunks, inflate
 from .fields import encode_int, expect_end, fault, read_size
 
 LEVEL: Final = 6
@@ -62,10 +62,14 @@ def read_stored_size(source: Reader, file_size: int, budget: Budget, field: str)
     return size
 
 
-def content(stream: Reader, field: str) -> Iterator[bytes]:
+def content(stream: Reader, field: str, on_trailer: Objection = refuse) -> Iterator[bytes]:
     """Inflates `stream`, which must hold one zlib stream and nothing else."""
     yield from inflate(stream, zlib.MAX_WBITS, field)
-    expect_end(stream, f"the zlib stream inside {field}")
+    try:
+        expect_end(stream, f"the zlib stream inside {field}")
+    except Refusal as refusal:
+        on_trailer(refusal)
+        drain(stream.rest())
 
 
 def encode(payload: Payload, budget: Budget) -> Iterator[bytes]:

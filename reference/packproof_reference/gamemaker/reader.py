@@ -12,7 +12,7 @@ from typing import BinaryIO, Final
 
 from ..container import Progress, Source
 from ..limits import DEFAULT_LIMITS, Budget, Limits
-from ..results import Cause, Outcome, Refusal
+from ..results import Cause, Objection, Outcome, Refusal, refuse
 from ..store import NullStore, Store
 from ..streams import Reader, drain, file_chunks, file_reader
 from . import blocks, cipher, ged
@@ -39,6 +39,7 @@ class Visit:
     def __init__(self, file: BinaryIO, store: Store, limits: Limits, progress: Progress | None) -> None:
         self.outcome = Opened()
         self.keep_content = True
+        self.on_block_trailer: Objection = refuse
         self._file, self._store, self._progress = file, store, progress
         self._size = file.seek(0, os.SEEK_END)
         self._source = file_reader(file, 0, self._size)
@@ -110,7 +111,9 @@ class Visit:
             stored_size = blocks.read_stored_size(self._source, self._size, self._budget, label)
             start, before = self._source.offset, self._budget.content
             stream = Reader(self._source.stream(stored_size, label), start)
-            chunks = _watched(self._budget.metered(blocks.content(stream, label)), self._progress)
+            chunks = _watched(
+                self._budget.metered(blocks.content(stream, label, self.on_block_trailer)), self._progress
+            )
             if self.keep_content:
                 self.stage(name, chunks)
             else:
@@ -173,10 +176,12 @@ def read_gex(
     limits: Limits = DEFAULT_LIMITS,
     keep_streams: bool = False,
     progress: Progress | None = None,
+    on_block_trailer: Objection = refuse,
 ) -> Opened:
     """Stores the payloads as `help`, `0`, `1`... and with `keep_streams` their streams as `0.zlib`..."""
 
     def work(current: Visit) -> None:
+        current.on_block_trailer = on_block_trailer
         current.gex()
         _commit_numbered(current, keep_streams)
 
@@ -191,10 +196,12 @@ def read_dat(
     limits: Limits = DEFAULT_LIMITS,
     keep_streams: bool = False,
     progress: Progress | None = None,
+    on_block_trailer: Objection = refuse,
 ) -> Opened:
     """Like `read_gex`. Without its `package`, a DAT that was cut between blocks looks whole."""
 
     def work(current: Visit) -> None:
+        current.on_block_trailer = on_block_trailer
         current.dat(package)
         _commit_numbered(current, keep_streams)
 

@@ -1,8 +1,10 @@
 """The ciphers and AEAD modes that `cryptography` supplies, by their OpenPGP numbers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Final, NamedTuple
 
+from cryptography.exceptions import InternalError, UnsupportedAlgorithm
 from cryptography.hazmat.decrepit.ciphers import algorithms as old
 from cryptography.hazmat.decrepit.ciphers.modes import CFB
 from cryptography.hazmat.primitives.ciphers import BlockCipherAlgorithm, Cipher, CipherContext
@@ -44,12 +46,29 @@ _AEAD_MODES: Final = {2: AeadMode(AESOCB3, 15), 3: AeadMode(AESGCM, 12)}
 _ADVICE: Final = "encrypt again with gpg -c --cipher-algo AES256"
 
 
+@contextmanager
+def availability() -> Iterator[None]:
+    """OpenSSL may be built or set up without an algorithm, most often IDEA, CAST5 and Blowfish."""
+    try:
+        yield
+    except (UnsupportedAlgorithm, InternalError) as error:
+        raise unavailable("a cipher or key derivation") from error
+
+
+def unavailable(what: str) -> Refusal:
+    message = f"the message needs {what} that OpenSSL on this machine does not offer; {_ADVICE}"
+    return Refusal(Cause.CIPHER_UNAVAILABLE, message)
+
+
 def block_cipher(number: int) -> BlockCipher:
     if number == 10:
         raise Refusal(Cause.TWOFISH, f"Twofish is not read; {_ADVICE}")
     if number not in CIPHERS:
         raise Refusal(Cause.CIPHER, f"cipher {number} is unknown; {_ADVICE}")
-    return CIPHERS[number]
+    cipher = CIPHERS[number]
+    with availability():  # Found out now, so that the message's other passphrases are still tried.
+        cipher.cfb_decryptor(bytes(cipher.key_bytes))
+    return cipher
 
 
 def aead_mode(number: int, cipher: BlockCipher) -> AeadMode:

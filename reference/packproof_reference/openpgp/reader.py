@@ -7,19 +7,23 @@ from contextlib import contextmanager
 
 from .. import limits
 from ..limits import Budget
-from ..results import Cause, Refusal
+from ..results import Cause, Objection, Refusal, refuse
 from ..streams import CHUNK, Reader, drain, inflate
 from . import protected, session
+from .algorithms import availability
 from .packets import Packet, Tag, expect_end, next_packet, skip
 
 
 @contextmanager
-def opened(source: Reader, passphrase: bytes, budget: Budget) -> Iterator[Reader]:
+def opened(
+    source: Reader, passphrase: bytes, budget: Budget, on_trailer: Objection = refuse
+) -> Iterator[Reader]:
     """The message's content. Trust none of it until the block has ended without a refusal."""
     locks, unusable, packet = _read_session_keys(source, budget)
     if not passphrase:
         raise Refusal(Cause.NO_PASSPHRASE, "the file is encrypted with OpenPGP, and no passphrase was given")
-    plain = protected.decrypt(packet, filter(None, (unlock(passphrase) for unlock in locks)), budget)
+    with availability():
+        plain = protected.decrypt(packet, filter(None, (unlock(passphrase) for unlock in locks)), budget)
     if plain is None:
         raise unusable or Refusal(Cause.WRONG_PASSPHRASE, "the passphrase is wrong")
     try:
@@ -29,7 +33,14 @@ def opened(source: Reader, passphrase: bytes, budget: Budget) -> Iterator[Reader
     except Refusal:
         drain(plain)  # Tampering turns the content to noise, and is the truer cause when it is found.
         raise
-    expect_end(source, budget)
+    end = source.offset
+    try:
+        expect_end(source, budget)
+    except Refusal as refusal:
+        if refusal.cause is Cause.TOO_MUCH_OVERHEAD:
+            raise
+        # Half of all stray bytes look like the start of a packet that was cut short.
+        on_trailer(Refusal(Cause.TRAILING_DATA, "other data follows the OpenPGP message", offset=end))
 
 
 def _read_session_keys(source: Reader, budget: Budget) -> tuple[list[session.Lock], Refusal | None, Packet]:

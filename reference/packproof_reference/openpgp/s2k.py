@@ -8,6 +8,7 @@ from typing import Final
 from .. import limits
 from ..results import Cause, Refusal
 from ..streams import Reader
+from .algorithms import unavailable
 
 _HASHES: Final = {
     1: "md5",
@@ -34,8 +35,12 @@ def read_specifier(source: Reader) -> Derivation:
     if kind not in (_SIMPLE, _SALTED, _ITERATED):
         raise Refusal(Cause.CIPHER, f"string-to-key type {kind} is unknown")
     number = source.exact(1, _WHAT)[0]
-    if _HASHES.get(number) not in hashlib.algorithms_available:
+    if number not in _HASHES:
         raise Refusal(Cause.CIPHER, f"hash {number} is unknown; encrypt with --s2k-digest-algo SHA256")
+    try:
+        hashlib.new(_HASHES[number])
+    except ValueError:
+        raise unavailable(f"a hash, {_HASHES[number]},") from None
     salt = b"" if kind == _SIMPLE else source.exact(8, _WHAT)
     count = decode_count(source.exact(1, _WHAT)[0]) if kind == _ITERATED else 0
     return partial(hashed_key, _HASHES[number], salt, count)

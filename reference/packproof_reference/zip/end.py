@@ -3,7 +3,7 @@
 import struct
 from typing import BinaryIO, Final, NamedTuple
 
-from ..results import Cause, Refusal
+from ..results import Cause, Objection, Refusal, refuse
 from ..streams import file_reader
 
 _END_SIGNATURE: Final = b"PK\x05\x06"
@@ -24,8 +24,8 @@ class Layout(NamedTuple):
     """Added to stated offsets: 4 where they leave out a leading split marker, else 0."""
 
 
-def read_layout(file: BinaryIO, size: int) -> Layout:
-    position, fields = _find_end(file, size)
+def read_layout(file: BinaryIO, size: int, on_trailer: Objection = refuse) -> Layout:
+    position, fields = _find_end(file, size, on_trailer)
     if position >= _LOCATOR.size and _at(file, position - _LOCATOR.size, 4) == b"PK\x06\x07":
         position, fields = _read_end64(file, position - _LOCATOR.size, fields)
     disk, directory_disk, count_here, count, directory_size, directory_start = fields
@@ -49,7 +49,7 @@ def _split(offset: int) -> Refusal:
     return Refusal(Cause.SPLIT_ARCHIVE, "this is one part of a split zip; pack a single file", offset=offset)
 
 
-def _find_end(file: BinaryIO, size: int) -> tuple[int, tuple[int, ...]]:
+def _find_end(file: BinaryIO, size: int, on_trailer: Objection) -> tuple[int, tuple[int, ...]]:
     start = max(0, size - _SEARCHED)
     tail = _at(file, start, size - start)
     content_end = len(tail.rstrip(b"\0"))
@@ -63,10 +63,13 @@ def _find_end(file: BinaryIO, size: int) -> tuple[int, tuple[int, ...]]:
                 raise Refusal(Cause.AMBIGUOUS, "the comment holds a second end record", offset=start + index)
             return start + index, tuple(fields)
         index = tail.find(_END_SIGNATURE, index + 1)
-    last = tail.rfind(_END_SIGNATURE, 0, max(0, len(tail) - _END.size))
-    if last >= 0 and last + _END.size + _END.unpack_from(tail, last)[-1] < len(tail):
-        message = "the file does not finish with an end record: it is cut short, or other data follows"
-        raise Refusal(Cause.TRAILING_DATA, message, offset=start + last)
+    last = tail.rfind(_END_SIGNATURE, 0, max(0, len(tail) - _END.size + len(_END_SIGNATURE)))
+    if last >= 0:
+        *fields, comment_size = _END.unpack_from(tail, last)
+        if (end := start + last + _END.size + comment_size) < size:
+            message = "the file does not finish with an end record: it is cut short, or other data follows"
+            on_trailer(Refusal(Cause.TRAILING_DATA, message, offset=end))
+            return start + last, tuple(fields)
     raise Refusal(Cause.TRUNCATED, "the zip has no end record; it is probably cut short", offset=size)
 
 

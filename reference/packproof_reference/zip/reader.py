@@ -51,7 +51,7 @@ def _located(refusal: Refusal, record: Record) -> Refusal:
 
 
 def _read_records(file: BinaryIO, size: int, reading: Reading) -> list[Record]:
-    layout = read_layout(file, size)
+    layout = read_layout(file, size, reading.on_archive_trailer)
     reading.budget.limits.check_count(layout.entries)
     source = file_reader(file, layout.directory_start, layout.directory_end)
     records = [headers.read_central(source, reading.budget, layout.shift) for _ in range(layout.entries)]
