@@ -3,10 +3,12 @@
 import base64
 import hashlib
 import hmac
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Final
 
+from cryptography.exceptions import InternalError, UnsupportedAlgorithm
 from cryptography.hazmat.decrepit.ciphers import algorithms as old
 from cryptography.hazmat.decrepit.ciphers.modes import CFB
 from cryptography.hazmat.primitives.ciphers import Cipher
@@ -16,6 +18,7 @@ from cryptography.hazmat.primitives.ciphers.modes import CTR
 from cryptography.hazmat.primitives.cmac import CMAC
 from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 
+from ..site import Skip
 from .members import path_bytes
 from .rope import Content, bzip2, deflate, join, zlib_stream
 
@@ -46,6 +49,16 @@ _CIPHERS: Final[dict[int, tuple[Any, int]]] = {
 _HASHES: Final = {"md5": 1, "sha1": 2, "sha256": 8, "sha384": 9, "sha512": 10, "sha224": 11}
 _FIXED: Final = b"packproof: not random, on purpose"
 SESSION_KEY: Final = hashlib.sha256(b"packproof session key").digest()
+
+
+@contextmanager
+def _needing(algorithm: str) -> Iterator[None]:
+    try:
+        yield
+    except (UnsupportedAlgorithm, InternalError):
+        raise Skip(
+            f"OpenSSL on this machine does not offer {algorithm}, so the file cannot be made"
+        ) from None
 
 
 def length(size: int) -> bytes:
@@ -125,6 +138,7 @@ class Argon2:
     def __bytes__(self) -> bytes:
         return b"\4" + _FIXED[:16] + bytes([self.passes, self.lanes, self.memory_bits])
 
+    @_needing("Argon2")
     def key(self, passphrase: str, size: int) -> bytes:
         argon2 = Argon2id(
             salt=_FIXED[:16],
@@ -139,7 +153,8 @@ class Argon2:
 def cfb(cipher: int, key: bytes, data: bytes, iv: bytes | None = None, *, decrypt: bool = False) -> bytes:
     algorithm = _CIPHERS[cipher][0](key)
     context = Cipher(algorithm, CFB(iv or bytes(algorithm.block_size // 8)))
-    return (context.decryptor() if decrypt else context.encryptor()).update(data)
+    with _needing(algorithm.name):
+        return (context.decryptor() if decrypt else context.encryptor()).update(data)
 
 
 @dataclass(frozen=True)
@@ -237,7 +252,8 @@ class AeadLock:
     def _seal(self, key: bytes, nonce: bytes, data: bytes, about: bytes) -> bytes:
         if self.mode == EAX:
             return _eax(key, nonce, data, about)
-        return (AESGCM if self.mode == GCM else AESOCB3)(key).encrypt(nonce, data, about)
+        with _needing("this AEAD mode"):
+            return (AESGCM if self.mode == GCM else AESOCB3)(key).encrypt(nonce, data, about)
 
 
 def _hkdf(secret: bytes, salt: bytes, info: bytes, size: int = 32) -> bytes:
