@@ -1,7 +1,13 @@
 """`packproof verify` for levels."""
 
+import errno
+import gzip
 import json
+import os
+import shutil
 import subprocess
+import sys
+import tarfile
 import warnings
 import zipfile
 from pathlib import Path
@@ -9,8 +15,9 @@ from pathlib import Path
 import pytest
 
 from packproof.cli import main
+from packproof.forges import gamemaker, openpgp
 from packproof.forges.levels import local, with_songs
-from packproof.outputs import programs
+from packproof.outputs import messages, programs
 from packproof.outputs.causes import REQUIREMENT_OF
 from packproof.outputs.examine import Examination
 from packproof.outputs.verdicts import verification
@@ -102,11 +109,11 @@ def test_the_published_handmade_forms_only_warn(monkeypatch, tool, verify, comma
         (["wrapper/level.json"], 1, {"EXPORT-3": "fail"}),
         (["level.json", "what?"], 0, {"EXPORT-10": "warn"}),
         (["level.json", "A", "a"], 0, {"EXPORT-10": "warn"}),
-        # The reference stops at the collision, which must not hide what comes after it.
+        (["level.json", "a", "a/b"], 1, {"EXPORT-10": "warn"}),
         (
             ["level.json", "A", "a", "b/../../packproof-escape.txt"],
             1,
-            {"EXPORT-6": "fail", "EXPORT-10": "warn"},
+            {"PATH-1": "fail", "EXPORT-10": "warn"},
         ),
     ],
 )
@@ -146,9 +153,166 @@ def test_a_dead_reference_is_a_note(capsys):
     assert "audio[-1].src[0] refers to it: 'audio/song.ogg'" in capsys.readouterr().out
 
 
-def test_a_passphrase_that_is_missing_or_wrong(monkeypatch, verify):
+def test_a_passphrase_that_is_missing_or_wrong(monkeypatch, capsys):
     Path("passphrase").write_text("secret")
     main(["pack", "level", "-o", "out", "--mode", "FolderProtectedLevel", "--passphrase-file", "passphrase"])
     assert main(["verify", "out"]) == 2
     monkeypatch.setenv("PACKPROOF_PASSPHRASE", "wrong")
-    assert verify("out")[:2] == (1, {"EXPORT-2": "fail"})
+    assert main(["verify", "out"]) == 2
+    assert "mistyped" in capsys.readouterr().err
+
+
+def pack(monkeypatch, mode):
+    monkeypatch.setenv("PACKPROOF_PASSPHRASE", "secret" * Mode.named(mode).is_protected)
+    assert main(["pack", "level", "-o", "out", "--mode", mode]) == 0
+    return Path("out/level.json.gpg" if mode == "FolderProtectedLevel" else "out")
+
+
+def encrypted(data, cipher=openpgp.AES256):
+    return openpgp.Lock("secret", cipher).message(openpgp.literal(data))
+
+
+def header(name, size=0, type=tarfile.REGTYPE):
+    info = tarfile.TarInfo(name)
+    info.size, info.type = size, type
+    return info.tobuf(tarfile.USTAR_FORMAT)
+
+
+def skipped(report):
+    return {row["requirement"] for row in report["rules"] if row["verdict"] == "skip"}
+
+
+def full_disk(*_):
+    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+@pytest.mark.parametrize("stray", [b"\n", b"\xc3", b"junk"])
+@pytest.mark.parametrize(
+    "mode", ["Zip", "TarGz", "ZipEncrypted", "ZipProtected", "TarGzProtected", "FolderProtectedLevel"]
+)
+def test_stray_bytes_only_warn_and_all_else_is_checked(monkeypatch, tool, verify, mode, stray):
+    for program in ("tar", "gpg", "7zz"):
+        tool(program)
+    with pack(monkeypatch, mode).open("ab") as file:
+        file.write(stray)
+    status, broken, report = verify("out")
+    assert (status, broken, skipped(report)) == (0, {"HARD-4": "warn"}, set())
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [lambda data: data + b"\n", lambda data: encrypted(data) + b"\n", lambda data: encrypted(data + b"\n")],
+)
+def test_stray_bytes_hide_no_escape(monkeypatch, verify, wrap):
+    monkeypatch.setenv("PACKPROOF_PASSPHRASE", "secret")
+    Path("out").write_bytes(wrap(write_zip("../packproof-escape.txt").read_bytes()))
+    status, broken, _ = verify("out")
+    assert (status, broken["PATH-1"]) == (1, "fail")
+
+
+LEVEL, ESCAPE = header("level.json"), header("../packproof-escape.txt")
+
+
+@pytest.mark.parametrize(
+    ("data", "requirement"),
+    [
+        (gzip.compress(LEVEL + header("a") + header("A") + header("L", 2**30, b"L")), "SAFE-4"),
+        (gzip.compress(LEVEL + bytes(512) + ESCAPE), "EXPORT-1"),
+        (gzip.compress(LEVEL + bytes(1024) + ESCAPE), "EXPORT-1"),
+        (gzip.compress(LEVEL) + bytes(2**18 - 1) + gzip.compress(ESCAPE), "EXPORT-1"),
+        (encrypted(gzip.compress(LEVEL)) + encrypted(gzip.compress(ESCAPE)), "EXPORT-1"),
+    ],
+    ids=["bomb behind a collision", "lone zero block", "after the tar", "after gzip", "after OpenPGP"],
+)
+def test_what_was_not_checked_fails_and_reaches_no_library(monkeypatch, verify, data, requirement):
+    monkeypatch.setenv("PACKPROOF_PASSPHRASE", "secret")
+    Path("out").write_bytes(data)
+    status, broken, report = verify("out")
+    assert (status, broken[requirement], report["readers"]) == (1, "fail", ["the reference"])
+
+
+@pytest.mark.parametrize(
+    ("limit", "status"), [([], 0), (["--max-entries", "1"], 1), (["--max-entry-bytes", "99"], 1)]
+)
+def test_a_stray_byte_in_a_block_leaves_the_limits_on(verify, limit, status):
+    streams = gamemaker.compressed({"0": b"", "1": bytes(100)})
+    Path("out.dat").write_bytes(bytes(gamemaker.dat(streams | {"0": streams["0"] + b"\n"})))
+    assert verify("out.dat", *limit)[:2] == (status, {"GM-7": "fail"} if status else {"GM-11": "warn"})
+
+
+def test_a_ged_with_a_stray_byte_still_counts_the_blocks(verify):
+    Path("out.dat").write_bytes(bytes(gamemaker.dat(gamemaker.compressed({"0": b"x"}))))
+    assert skipped(verify("out.dat")[2]) == {"GM-4"}
+    package = gamemaker.package(files=[gamemaker.file("a.dll"), gamemaker.file("b.dll")])
+    Path("out.ged").write_bytes(bytes(gamemaker.ged(package)) + b"\n")
+    assert verify("out.dat")[:2] == (1, {"GM-4": "fail"})
+
+
+def test_a_name_is_no_wildcard(tool, verify):
+    tool("7zz")
+    write_zip("level.json", "other").rename("xy.zip")
+    status, broken, report = verify(str(write_zip("level.json").rename("x*.zip")))
+    assert (status, broken, report["readers"][-1]) == (0, {}, "7zz")
+
+
+def test_a_pipe_is_read(verify):
+    reading, writing = os.pipe()
+    with open(reading, "rb"):
+        with open(writing, "wb") as pipe:
+            pipe.write(write_zip("level.json").read_bytes())
+        assert verify(f"/dev/fd/{reading}")[:2] == (0, {})
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"), [(None, "it is not installed"), ("exit 127", "does not work on this machine")]
+)
+def test_a_program_that_cannot_run_is_named(monkeypatch, tmp_path, verify, script, reason):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    if script:
+        Path("7zz").write_text(f"#!/bin/sh\n{script}\n")
+        Path("7zz").chmod(0o755)
+    status, broken, report = verify(str(write_zip("level.json")))
+    assert (status, broken, skipped(report)) == (0, {}, {"EXPORT-1"})
+    assert reason in report["notes"][0]
+
+
+def test_a_program_with_no_room_has_no_opinion(tool):
+    tool("7zz")
+    Path("level/audio/song.ogg").write_bytes(bytes(2**20))
+    shutil.make_archive("out", "zip", "level")
+    command = ["sh", "-c", 'ulimit -f 100; exec "$@"', "sh", sys.executable, "-m", "packproof"]
+    done = subprocess.run([*command, "verify", "out.zip"], capture_output=True, text=True)
+    assert done.returncode == 0
+    assert "7zz was not used: the temporary folder cannot hold the files" in done.stdout
+
+
+def test_no_room_to_decrypt_is_no_verdict(monkeypatch, capsys):
+    pack(monkeypatch, "TarGzProtected")
+    monkeypatch.setattr(messages, "decrypt", full_disk)
+    assert main(["verify", "out"]) == 2
+    assert "TMPDIR" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("mode", "library"), [("ZipEncrypted", "pyzipper"), ("ZipProtected", "pgpy")])
+def test_a_library_that_cannot_be_imported_is_a_note(monkeypatch, verify, mode, library):
+    pack(monkeypatch, mode)
+    monkeypatch.setitem(sys.modules, library, None)
+    status, broken, report = verify("out", "--strict")
+    assert (status, broken) == (0, {})
+    assert library not in report["readers"]
+    assert report["notes"][0].startswith(f"{library} was not used: it cannot be imported")
+
+
+@pytest.mark.parametrize("cipher", [openpgp.IDEA, openpgp.CAST5, openpgp.BLOWFISH])
+def test_a_cipher_that_openssl_lacks(monkeypatch, cipher):
+    Path("out").write_bytes(encrypted(write_zip("level.json").read_bytes(), cipher))
+    monkeypatch.setenv("PACKPROOF_PASSPHRASE", "secret")
+    monkeypatch.setenv("CRYPTOGRAPHY_OPENSSL_NO_LEGACY", "1")
+
+    def python(*arguments):
+        return subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+
+    assert "Unsupported (cipher-unavailable)" in python("-m", "packproof", "inspect", "out").stdout
+    assert python("-m", "packproof", "verify", "out").returncode == 2
+    forging = f"from packproof.forges.openpgp import cfb; cfb({cipher}, bytes(16), b'')"
+    assert "Skip: OpenSSL on this machine" in python("-c", forging).stderr

@@ -96,6 +96,26 @@ def test_a_fault_is_caught_under_its_requirement(exporter, id, requirement):
     assert result.kind in ("content", "leftover")
 
 
+def test_without_standard_tools_only_their_cases_are_skipped(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    results = run(("export.mode.", "export.everyday.", "export.hides."))
+    assert {id.removeprefix("export.") for id in having("skip", results)} == {
+        *("everyday.tar-gz", "everyday.zip", "mode.aes-zip"),
+        *("mode.protected-folder", "mode.protected-tar-gz", "mode.protected-zip"),
+    }
+    assert having("skip", results) | having("pass", results) == results.keys()
+    assert results["export.everyday.zip"].detail == "7zz was not used: it is not installed"
+    assert having("fail", run("export.mode.aes-zip", "LeavesMetadataPlain"))
+
+
+def test_without_the_libraries_an_exporter_is_still_judged(monkeypatch):
+    for library in ("pgpy", "pyzipper"):
+        monkeypatch.setitem(sys.modules, library, None)  # The exporter has a process of its own.
+    results = run(("export.hides.", "export.salt."), "Exporter")
+    assert {result.verdict for result in results.values()} == {"pass"}
+    assert having("fail", run("export.hides.aes-zip", "LeavesMetadataPlain"))
+
+
 def test_a_changed_source_is_caught():
     assert run("export.mode.zip", "ChangesItsSource")["export.mode.zip"].kind == "escape"
 

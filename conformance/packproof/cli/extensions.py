@@ -119,11 +119,10 @@ def verify(arguments: argparse.Namespace) -> "Verification":
     kind = kind_of(arguments.file)
     assert kind
     companion = _companion(arguments, kind)
-    result = verification(
-        arguments.file, kind, options.given_limits(arguments), companion.package if companion.ok else None
-    )
+    # A GED that was read to its end still tells the number of blocks, whatever follows it.
+    result = verification(arguments.file, kind, options.given_limits(arguments), companion.package)
     if not companion.ok:
-        result.notes.append("The GED beside it cannot be read; verify that file too.")
+        result.notes.append("The GED beside it has a fault; verify that file too.")
     return result
 
 

@@ -2,6 +2,9 @@
 
 import argparse
 import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,7 @@ from ..errors import UsageError
 from ..outputs.examine import examine
 from ..outputs.verdicts import Verification, verification
 from ..requirements import requirements
+from ..site import Skip
 from ..text import printable
 from . import gamemaker, options
 
@@ -29,11 +33,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    result = (
-        _verify_game_maker(arguments) if gamemaker.recognises(arguments.file) else _verify_level(arguments)
-    )
+    with _rereadable(arguments.file, options.given_limits(arguments).archive_bytes) as arguments.file:
+        verify = _verify_game_maker if gamemaker.recognises(arguments.file) else _verify_level
+        try:
+            result = verify(arguments)
+        except Skip as trouble:
+            raise UsageError(str(trouble)) from None
     rows = _rows(result, strict=arguments.strict)
-    passed = all(row["verdict"] != "fail" for row in rows)
+    failed = any(row["verdict"] == "fail" for row in rows)
+    passed = not failed and not result.unchecked
+    if not failed and not passed:
+        result.notes.append("The file does not pass, because its fault keeps some MUSTs from being checked.")
     if arguments.json:
         summary = {"schema": 1, "passed": passed, "format": result.format, "readers": result.readers}
         print(json.dumps(summary | {"rules": rows, "notes": result.notes}, indent=2))
@@ -42,6 +52,22 @@ def run(arguments: argparse.Namespace) -> int:
         whole = all(row["verdict"] != "skip" for row in rows)
         print(("PASSED" if whole else "PASSED, as far as it was checked") if passed else "FAILED")
     return 0 if passed else 1
+
+
+@contextmanager
+def _rereadable(path: Path, most_bytes: int) -> Iterator[Path]:
+    """Several readers take their turn, so what comes through a pipe waits in a temporary file."""
+    if path.is_dir() or (path.is_file() and path.resolve().is_file()):
+        yield path
+        return
+    with path.open("rb") as source, tempfile.TemporaryDirectory(prefix="packproof-") as scratch:
+        copy = Path(scratch, path.name)
+        with copy.open("wb") as file:
+            while chunk := source.read(2**18):
+                file.write(chunk)
+                if file.tell() > most_bytes:
+                    raise UsageError(f"{path} is longer than --max-total-bytes allows an archive to be")
+        yield copy
 
 
 def _verify_game_maker(arguments: argparse.Namespace) -> Verification:
@@ -57,6 +83,8 @@ def _verify_level(arguments: argparse.Namespace) -> Verification:
         if not (typed := options.ask_passphrase()):
             raise UsageError("the file is encrypted; set PACKPROOF_PASSPHRASE or give --passphrase-file")
         seen = examine(arguments.file, typed, limits)
+    if seen.cause is Cause.WRONG_PASSPHRASE:
+        raise UsageError("the passphrase does not open the file, so it was not checked; is it mistyped?")
     return verification(seen, is_level=not arguments.any)
 
 
@@ -65,7 +93,7 @@ def _rows(result: Verification, *, strict: bool) -> list[dict[str, Any]]:
     for number, statement in result.statements.items():
         level = requirements()[number].level
         details = [finding.detail for finding in result.findings if finding.requirement == number]
-        verdict = "skip" if number in result.unchecked else "pass"
+        verdict = "skip" if number in result.unchecked | result.unavailable else "pass"
         if details:
             verdict = "fail" if level == "MUST" or strict else "warn"
         rows.append(
@@ -87,6 +115,6 @@ def _print(result: Verification, rows: list[dict[str, Any]]) -> None:
         if len(row["details"]) > _DETAILS_SHOWN:
             print(f"        and {len(row['details']) - _DETAILS_SHOWN} more")
     if skipped := [row["requirement"] for row in rows if row["verdict"] == "skip"]:
-        print("Not checked until that is mended:", ", ".join(skipped))
+        print("Not checked until that is mended:" if result.unchecked else "Not checked:", ", ".join(skipped))
     for note in result.notes:
         print("Note:", printable(note))

@@ -21,6 +21,7 @@ _CAUSES: Final = {
     "EXPORT-1": (
         *(Cause.DEFLATE64, Cause.COMPRESSION_METHOD, Cause.SPLIT_ARCHIVE, Cause.SPARSE_FILE),
         *(Cause.NAME_ENCODING, Cause.CIPHER, Cause.TWOFISH, Cause.EAX, Cause.SIGNED, Cause.VERSION),
+        Cause.CIPHER_UNAVAILABLE,
     ),
     "EXPORT-2": (
         *(Cause.NO_PASSPHRASE, Cause.WRONG_PASSPHRASE, Cause.NO_INTEGRITY),

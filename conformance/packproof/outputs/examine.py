@@ -1,17 +1,23 @@
 """Opens one written file with every reader at hand, and notes where they refuse it or disagree."""
 
+import errno
 import hashlib
+import os
+import shutil
 import tempfile
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Final, TypeVar
 
-from packproof_reference import Cause, Limits, NullStore, Outcome, Refusal, extract
+from packproof_reference import Cause, Limits, Outcome, Refusal
 from packproof_reference.limits import DEFAULT_LIMITS
+from packproof_reference.survey import survey
 
 from ..requirements import requirements
+from ..site import Skip
 from ..text import shortened
 from ..trial import Finding
 from . import messages, programs
@@ -20,6 +26,9 @@ from .listing import Item, Lister
 from .messages import Envelope
 
 _PROTECTED_DOCUMENTS: Final = ("level.json.gpg", "level.blob.gpg")
+_PROGRAMS: Final = ("tar", "gpg", "7zz")
+_OF_THE_HOST: Final = (Cause.CIPHER_UNAVAILABLE, Cause.WINDOWS_NAME)
+_SMALLEST_ARCHIVE: Final = 22
 _Value = TypeVar("_Value")
 
 
@@ -28,13 +37,23 @@ class Examination:
     layers: list[str] = field(default_factory=list)
     cause: Cause | None = None
     """Why the reference stopped, if it did."""
+    has_collision: bool = False
     items: list[Item] | None = None
     """None if the file could not be read to its end."""
     protected_document: Item | None = None
     envelope: Envelope | None = None
     findings: list[Finding] = field(default_factory=list)
     readers: list[str] = field(default_factory=lambda: ["the reference"])
-    unused_readers: list[str] = field(default_factory=list)
+    unused_readers: dict[str, str] = field(default_factory=dict)
+    """Why each could not be asked, which is never the file's fault."""
+    is_compared: bool = True
+    """False if a fault in its names kept the readers from being compared."""
+
+    @property
+    def unused_programs(self) -> list[str]:
+        return [
+            f"{name} was not used: {why}" for name, why in self.unused_readers.items() if name in _PROGRAMS
+        ]
 
     @property
     def files(self) -> dict[str, Item]:
@@ -54,36 +73,63 @@ def is_must(finding: Finding) -> bool:
 
 
 def examine(path: Path, passphrase: str | None, limits: Limits = DEFAULT_LIMITS) -> Examination:
-    with tempfile.TemporaryDirectory(prefix="packproof-") as scratch:
-        examiner = _Examiner(passphrase or "", limits, Path(scratch))
-        try:
-            examiner.open(path.absolute())
-        except Refusal as refusal:
-            examiner.result.cause, examiner.result.items = refusal.cause, None
-            examiner.result.findings.append(finding_for(refusal))
-    return examiner.result
+    """Raises Skip if trouble with this machine stops the reading before a broken MUST is found."""
+    result = Examination()
+    try:
+        with tempfile.TemporaryDirectory(prefix="packproof-") as scratch:
+            _Examiner(result, passphrase or "", limits, Path(scratch)).open(path.resolve())
+    except (Refusal, OSError, MemoryError) as error:
+        result.items = None
+        if isinstance(error, Refusal) and error.cause not in _OF_THE_HOST:
+            result.cause = error.cause
+            result.findings.append(finding := finding_for(error))
+            if not is_must(finding):
+                result.add("EXPORT-1", f"readers may find different files in it: {finding.detail}")
+        elif not any(map(is_must, result.findings)):
+            raise Skip(f"the file cannot be checked on this machine: {_trouble(error)}") from None
+    return result
+
+
+def _trouble(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "the temporary folder is full; set TMPDIR to one with more room"
+    return str(error) or "there is not enough memory"
+
+
+def _hides_content(path: Path, start: int) -> bool:
+    """Whether an OpenPGP packet with room for an archive is at `start`, or gzip or zip anywhere after."""
+    with path.open("rb") as file:
+        file.seek(start)
+        piece = file.read(2**18)
+        if len(piece) > _SMALLEST_ARCHIVE and piece[0] & 0x80:
+            return True
+        while b"\x1f\x8b\x08" not in piece and b"PK\x03\x04" not in piece:
+            if not (more := file.read(2**18)):
+                return False
+            piece = piece[-3:] + more
+    return True
 
 
 class _Examiner:
-    def __init__(self, passphrase: str, limits: Limits, scratch: Path) -> None:
-        self.result = Examination()
+    def __init__(self, result: Examination, passphrase: str, limits: Limits, scratch: Path) -> None:
+        self.result = result
         self._passphrase, self._limits, self._scratch = passphrase, limits, scratch
         self._secret = passphrase.encode(errors="surrogateescape")
         self._lister = Lister(limits, self._secret)
 
     def open(self, path: Path) -> None:
         result = self.result
-        outcome = extract(path, NullStore(), passphrase=self._passphrase, limits=self._limits)
-        result.layers, result.cause = outcome.layers, outcome.cause
-        if not outcome.ok:
-            result.findings.append(finding_for(outcome))
-            if is_must(result.findings[0]):
-                return  # The libraries have no defence against what it may be.
+        found = survey(path, passphrase=self._passphrase, limits=self._limits)
+        outcome = found.outcome
+        result.layers, result.has_collision = outcome.layers, bool(found.collision)
+        result.findings += map(finding_for, filter(None, (found.collision, found.archive_trailer)))
+        if outcome.cause:  # The libraries have no defence against what it may be.
+            raise Refusal(outcome.cause, outcome.message, entry=outcome.entry, offset=outcome.offset)
         if outcome.layers[0] == "openpgp":
             path = self._decrypt(path)
-        container = outcome.layers[-1]
+        path, container = self._without(found.archive_trailer, path), outcome.layers[-1]
         result.items = self._list(path, container)
-        if result.items is not None and outcome.ok:
+        if result.items is not None:
             self._compare(path, container, outcome)
         protected = [name for name in _PROTECTED_DOCUMENTS if name in result.files]
         if protected and container == "folder":
@@ -91,25 +137,45 @@ class _Examiner:
                 name = protected[0].removesuffix(".gpg")
                 result.protected_document = Lister(self._limits, b"").file(name, plain)
 
+    def _without(self, trailer: Refusal | None, path: Path) -> Path:
+        """The other readers get only the bytes that the reference has checked."""
+        if trailer is None or trailer.offset is None:
+            return path
+        if _hides_content(path, trailer.offset):
+            message = "what follows its end looks like another archive, which some readers would open"
+            raise Refusal(Cause.AMBIGUOUS, message, offset=trailer.offset)
+        copy = Path(tempfile.mkdtemp(dir=self._scratch), "cut")
+        shutil.copyfile(path, copy)
+        os.truncate(copy, trailer.offset)
+        return copy
+
     def _list(self, path: Path, container: str) -> list[Item] | None:
         if container == "folder":
             return self._ask("the file system", lambda: list(self._lister.folder(path)))
         if container == "tar.gz":
             return self._ask("tarfile", lambda: list(self._lister.tar_gz(path)))
-        encrypted = container != "zip"
-        library = "pyzipper" if encrypted else "zipfile"
-        return self._ask(library, lambda: list(self._lister.zip(path, encrypted=encrypted)))
+        if container != "zip":
+            with self._if_available("pyzipper"):
+                pyzipper = programs.library("pyzipper")
+                return self._ask("pyzipper", lambda: list(self._lister.zip(path, pyzipper)))
+        return self._ask("zipfile", lambda: list(self._lister.zip(path)))
 
     def _compare(self, path: Path, container: str, outcome: Outcome) -> None:
         files, library = self.result.files, self.result.readers[-1]
-        if any("\\" in name for name in files):
-            return  # Readers are known to differ there, and the rule on names reports it.
+        items = self.result.items or ()
+        folders = {str(parent) for item in items for parent in PurePosixPath(item.name).parents}
+        folders |= {item.name for item in items if item.kind == "folder"}
+        if folders & files.keys() or any("\\" in name for name in files):
+            self.result.is_compared = False
+            return  # Readers are known to differ there, and the rules on names report it.
         self._agree(
             "the reference", outcome.files, library, {name: item.size for name, item in files.items()}
         )
+        if container == "folder":
+            return
         program = "tar" if container == "tar.gz" else "7zz"
         secret = b"" if container in ("tar.gz", "zip") else self._secret
-        if container != "folder" and self._can_use(program, secret):
+        with self._using(program, outcome.files):
             found = self._ask(program, lambda: programs.unpack(program, path, secret))
             if found is not None:
                 self._agree(program, found, library, {name: item.sha256 for name, item in files.items()})
@@ -123,33 +189,55 @@ class _Examiner:
     def _decrypt(self, message: Path) -> Path:
         plain = self._scratch / "plain"
         envelope = self.result.envelope = messages.decrypt(message, plain, self._secret, self._limits)
+        if envelope.trailer:
+            self.result.findings.append(finding_for(envelope.trailer))
+        message, size = self._without(envelope.trailer, message), plain.stat().st_size
         with plain.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-        opinions: dict[str, Callable[[], set[str]]] = {}
-        if envelope.is_classic and max(message.stat().st_size, plain.stat().st_size) <= messages.PGPY_BYTES:
-            opinions["pgpy"] = lambda: messages.pgpy_digests(message, self._secret)
-        else:
-            self.result.unused_readers.append("pgpy")
-        if self._can_use("gpg", self._secret):
-            opinions["gpg"] = lambda: {programs.decrypt(message, self._secret)}
-        for reader, read in opinions.items():
+
+        def compare(reader: str, read: Callable[[], set[str]]) -> None:
             if digest not in (self._ask(reader, read) or {digest}):
                 self.result.add("EXPORT-1", f"{reader} and the reference decrypt it to different content")
+
+        with self._if_available("pgpy"):
+            if not envelope.is_classic or max(message.stat().st_size, size) > messages.PGPY_BYTES:
+                raise programs.Unavailable("it cannot take a message of this kind or size")
+            compare("pgpy", lambda: messages.pgpy_digests(message, self._secret))
+        with self._using("gpg", {"plain": size}):
+            compare("gpg", lambda: {programs.decrypt(message, self._secret)})
         return plain
 
-    def _can_use(self, program: str, secret: bytes) -> bool:
-        usable = programs.can_use(program, secret)
-        if not usable:
-            self.result.unused_readers.append(program)
-        return usable
+    @contextmanager
+    def _if_available(self, reader: str) -> Iterator[None]:
+        """A reader that this machine fails has no opinion."""
+        result = self.result
+        readers, findings = len(result.readers), len(result.findings)
+        try:
+            yield
+        except (programs.Unavailable, OSError, MemoryError) as error:
+            result.unused_readers[reader] = _trouble(error)
+            del result.readers[readers:], result.findings[findings:]
+
+    @contextmanager
+    def _using(self, program: str, sizes: dict[str, int]) -> Iterator[None]:
+        """A program's complaint counts only if it runs here and had room for files of these sizes."""
+        findings = len(self.result.findings)
+        with self._if_available(program):
+            yield
+            if len(self.result.findings) > findings:
+                programs.require_working(program)
+                programs.require_room(sizes)
 
     def _ask(self, reader: str, read: Callable[[], _Value]) -> _Value | None:
         self.result.readers.append(reader)
         try:
             return read()
-        except Refusal:
+        except (Refusal, programs.Unavailable, MemoryError):
             raise
         except Exception as error:  # These libraries refuse with every kind of exception.
+            # An errno comes from the system, but a bad offset in the file makes a seek invalid.
+            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+                raise
             self.result.add(
                 "EXPORT-1", f"{reader} cannot read it: {shortened(str(error) or repr(error), 250)}"
             )

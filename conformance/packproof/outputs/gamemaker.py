@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
-from packproof_reference import Cause, Limits, NullStore
+from packproof_reference import Cause, Limits, NullStore, Refusal
 from packproof_reference import gamemaker as codec
 
 from ..forges.gamemaker import Record
@@ -36,10 +36,12 @@ _BROKEN_BY: Final = {
 
 def examine(path: Path, kind: str, limits: Limits) -> tuple[Parsed | None, list[Finding]]:
     """The file's content, or None if it cannot be read, and what either reader found wrong."""
+    trailers: list[Refusal] = []  # The reference goes on past these, so that the limits hold for every block.
     if kind == "ged":
         opened = codec.read_ged(path)
     else:
-        opened = (codec.read_gex if kind == "gex" else codec.read_dat)(path, NullStore(), limits=limits)
+        read = codec.read_gex if kind == "gex" else codec.read_dat
+        opened = read(path, NullStore(), limits=limits, on_block_trailer=trailers.append)
     if opened.cause and opened.cause is not Cause.TRAILING_DATA:
         detail = f"{opened.message}, at byte {opened.offset}"
         return None, [Finding("content", detail, _BROKEN_BY.get(opened.cause, "GM-5"))]
@@ -49,7 +51,11 @@ def examine(path: Path, kind: str, limits: Limits) -> tuple[Parsed | None, list[
         return None, [Finding("content", str(error), "GM-5")]
     findings = [Finding("content", place, "GM-11") for place in parsed.surplus]
     package = opened.package and codec.package_to_json(opened.package, "latin-1")
-    if (package, opened.seed, opened.ok) != (parsed.package, parsed.seed, not parsed.surplus):
+    if (package, opened.seed, opened.ok and not trailers) != (
+        parsed.package,
+        parsed.seed,
+        not parsed.surplus,
+    ):
         findings.append(Finding("content", "the two readers find different things in it", "GM-10"))
     if kind == "gex" and parsed.package and parsed.package["editable"]:
         findings.append(Finding("content", f"editable is {parsed.package['editable']}, not 0", "GM-10"))
@@ -60,8 +66,6 @@ def verification(path: Path, kind: str, limits: Limits, ged: codec.Package | Non
     """`ged` is a DAT's own description."""
     parsed, findings = examine(path, kind, limits)
     statements = {number: text for number, text in _STATEMENTS.items() if number not in _NOT_FOR[kind]}
-    if ged is None:
-        statements.pop("GM-4", None)
     result = Verification(kind, statements, findings, readers=["the reference"])
     if parsed is None:
         result.unchecked = set(statements)
@@ -75,7 +79,8 @@ def verification(path: Path, kind: str, limits: Limits, ged: codec.Package | Non
     if parsed.seed is not None and parsed.seed < 0:
         findings.append(Finding("content", "the seed has its top bit set", "GM-12"))
     if kind == "dat" and ged is None:
-        result.notes.append("With no GED beside it, a DAT that was cut between blocks looks whole.")
+        result.unavailable = {"GM-4"}
+        result.notes.append("With no readable GED beside it, a DAT that was cut between blocks looks whole.")
     return result
 
 

@@ -12,14 +12,19 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, Any, Final, Literal
+from types import ModuleType
+from typing import IO, Final, Literal
 
-from packproof_reference import Limits
+from packproof_reference import Limits, Outcome
+from packproof_reference.entry import Reading
 from packproof_reference.level.jsontext import DOCUMENT_BYTES
 from packproof_reference.limits import Budget
+from packproof_reference.streams import Reader
+from packproof_reference.zip.reader import entries
 
 _DOCUMENTS: Final = ("level.json", "metadata.json")
 _ENCRYPTED, _UTF8 = 0x1, 0x800
+_UNICODE_PATH, _AES = 0x7075, 0x9901
 
 
 @dataclass(frozen=True)
@@ -75,18 +80,27 @@ class Lister:
             while stream.read(2**16):  # tarfile stops before gzip's checksum.
                 self.budget.add_overhead(2**16)
 
-    def zip(self, path: Path, *, encrypted: bool) -> Iterator[Item]:
-        with _open_zip(path, encrypted) as archive, path.open("rb") as raw:
+    def zip(self, path: Path, pyzipper: ModuleType | None = None) -> Iterator[Item]:
+        """Without `pyzipper`, the reference decrypts for `zipfile`."""
+        opener = pyzipper.AESZipFile if pyzipper else zipfile.ZipFile
+        with opener(path) as archive, path.open("rb") as raw:
+            decrypted = {}
+            if not pyzipper and any(info.flag_bits & _ENCRYPTED for info in archive.infolist()):
+                reading = Reading(Budget(self.limits), Outcome(), self.passphrase, None)
+                decrypted = {e.offset: Reader(e.content) for e in entries(raw, path.stat().st_size, reading)}
             for info in archive.infolist():
                 flagged = bool(info.flag_bits & _UTF8)
                 name = info.orig_filename if flagged else _unflagged_name(info)
                 mode = info.external_attr >> 16 if info.create_system == 3 else 0
                 if name.endswith("/") or stat.S_IFMT(mode) not in (0, stat.S_IFREG):
                     item = self._empty(name, name.endswith("/") or stat.S_ISDIR(mode))
+                elif decrypted:
+                    item = self.file(name, decrypted[info.header_offset])
                 else:
                     with archive.open(info, pwd=self.passphrase or None) as content:
                         item = self.file(name, content)
-                strength = getattr(info, "wz_aes_strength", None)
+                aes = _extra(info, _AES)
+                version, strength = struct.unpack("<H2xB2x", aes) if aes else (0, 0)
                 yield replace(
                     item,
                     time=info.date_time,
@@ -94,11 +108,11 @@ class Lister:
                     declares_encoding=flagged or name.isascii(),
                     encrypted=bool(info.flag_bits & _ENCRYPTED),
                     aes_bits=64 + 64 * strength if strength else 0,
-                    aes_version=info.wz_aes_version if strength else 0,
+                    aes_version=version,
                     salt=_start_of_data(raw, info.header_offset, 4 + 4 * strength) if strength else b"",
                 )
 
-    def file(self, name: str, content: IO[bytes]) -> Item:
+    def file(self, name: str, content: IO[bytes] | Reader) -> Item:
         self.budget.add_entry(0)
         name, digest, size, kept = name.removeprefix("./"), hashlib.sha256(), 0, []
         for chunk in self.budget.metered(iter(lambda: content.read(2**18), b"")):
@@ -114,23 +128,20 @@ class Lister:
         return Item(name.removeprefix("./").removesuffix("/"), "folder" if is_folder else "other")
 
 
-def _open_zip(path: Path, encrypted: bool) -> Any:
-    if not encrypted:
-        return zipfile.ZipFile(path)
-    import pyzipper
-
-    return pyzipper.AESZipFile(path)
+def _extra(info: zipfile.ZipInfo, wanted: int) -> bytes:
+    extra = info.extra
+    while len(extra) >= 4:
+        tag, size = struct.unpack_from("<HH", extra)
+        if tag == wanted:
+            return extra[4 : 4 + size]
+        extra = extra[4 + size :]
+    return b""
 
 
 def _unflagged_name(info: zipfile.ZipInfo) -> str:
     """From Info-ZIP's Unicode Path field if there is one for this name, else the name as UTF-8."""
-    raw, extra = info.orig_filename.encode("cp437"), info.extra
-    while len(extra) >= 4:
-        tag, size = struct.unpack_from("<HH", extra)
-        if tag == 0x7075 and extra[4:9] == struct.pack("<BI", 1, zlib.crc32(raw)):
-            return extra[9 : 4 + size].decode()
-        extra = extra[4 + size :]
-    return raw.decode()
+    raw, field = info.orig_filename.encode("cp437"), _extra(info, _UNICODE_PATH)
+    return (field[5:] if field[:5] == struct.pack("<BI", 1, zlib.crc32(raw)) else raw).decode()
 
 
 def _start_of_data(file: IO[bytes], header_offset: int, size: int) -> bytes:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
-from packproof_reference import Limits
+from packproof_reference import Limits, Refusal
 from packproof_reference.limits import MIB, Budget
 from packproof_reference.openpgp import packets, reader
 from packproof_reference.streams import file_reader
+
+from .programs import library
 
 PGPY_BYTES: Final = 8 * MIB
 """pgpy holds everything in memory, and its time grows with the square of a streamed message's size."""
@@ -22,6 +24,8 @@ class Envelope:
     """The first passphrase packet's body."""
     is_classic: bool
     """Version 4 key packets with no Argon2, then version 1 protected data: all that pgpy knows."""
+    trailer: Refusal | None = None
+    """Its offset is where the message ends and other data begins."""
 
     @property
     def is_like_the_games(self) -> bool:
@@ -35,9 +39,10 @@ class Envelope:
 def decrypt(message: Path, plain: Path, passphrase: bytes, limits: Limits) -> Envelope:
     """With the reference, into the file `plain`."""
     size, budget = message.stat().st_size, Budget(limits)
+    trailers: list[Refusal] = []
     with message.open("rb") as file:
         with (
-            reader.opened(file_reader(file, 0, size), passphrase, budget) as content,
+            reader.opened(file_reader(file, 0, size), passphrase, budget, trailers.append) as content,
             plain.open("wb") as out,
         ):
             out.writelines(content.rest())
@@ -51,14 +56,13 @@ def decrypt(message: Path, plain: Path, passphrase: bytes, limits: Limits) -> En
         assert packet
         has_mdc = packet.tag == packets.Tag.PROTECTED_DATA and packet.body.peek(1) == b"\x01"
     plain_locks = all(lock[:1] == b"\x04" and lock[2:3] <= bytes([_ITERATED]) for lock in locks)
-    return Envelope(locks[0], has_mdc and plain_locks and not others)
+    return Envelope(locks[0], has_mdc and plain_locks and not others, next(iter(trailers), None))
 
 
 def pgpy_digests(message: Path, passphrase: bytes) -> set[str]:
     """The SHA-256 of the content. pgpy decodes a text literal, so that has one for each way back."""
     with warnings.catch_warnings(action="ignore"):  # Of ciphers that cryptography has moved.
-        import pgpy
-
+        pgpy = library("pgpy")
         content = pgpy.PGPMessage.from_blob(message.read_bytes()).decrypt(passphrase).message
     forms = (
         [content.encode(), content.encode("latin-1", "replace")] if isinstance(content, str) else [content]

@@ -8,7 +8,10 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Final
 
 from ..runner import trees
@@ -22,19 +25,56 @@ class ProgramError(Exception):
     pass
 
 
-def can_use(program: str, passphrase: bytes) -> bool:
-    """A passphrase goes in as a line of input, where no other user can see it."""
-    too_long = program == "7zz" and len(passphrase) > _LONGEST_7ZIP_PASSPHRASE
-    return bool(shutil.which(program)) and not too_long and b"\n" not in passphrase
+class Unavailable(Exception):
+    """A reader cannot be asked on this machine, which says nothing about the file."""
+
+
+def library(name: str) -> ModuleType:
+    try:
+        return import_module(name)
+    except Exception as error:  # One that does not fit its own dependencies fails in any way.
+        raise Unavailable(f"it cannot be imported ({shortened(str(error), 100)})") from None
+
+
+def require_working(program: str) -> None:
+    """Tells a broken installation from a refusal. GNU tar starts gzip."""
+    for needed in (program, "gzip") if program == "tar" else (program,):
+        try:
+            _run(needed, ["--help"], b"")
+        except ProgramError as error:
+            raise Unavailable(f"{needed} does not work on this machine ({error})") from None
+        except Unavailable:
+            raise Unavailable(f"{needed} is not installed") from None
+
+
+def require_room(sizes: Mapping[str, int]) -> None:
+    """Tells a refusal from a temporary disk that is full or folds names, by writing such files to it."""
+    noise = os.urandom(2**20)  # A disk may compress.
+    try:
+        with tempfile.TemporaryDirectory(prefix="packproof-") as scratch:
+            for name, size in sizes.items():
+                path = Path(scratch, "files", os.fsdecode(name.encode()))
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("xb") as file:
+                    file.writelines(noise[: size - done] for done in range(0, size, len(noise)))
+    except OSError as error:
+        raise Unavailable(f"the temporary folder cannot hold the files ({error.strerror})") from None
 
 
 def unpack(program: str, archive: Path, passphrase: bytes) -> dict[str, str]:
     """The SHA-256 of each file that `tar` or `7zz` gives."""
+    if program == "7zz" and len(passphrase) > _LONGEST_7ZIP_PASSPHRASE:
+        raise Unavailable(f"it takes no passphrase of more than {_LONGEST_7ZIP_PASSPHRASE} bytes")
     with tempfile.TemporaryDirectory(prefix="packproof-") as scratch:
-        target = Path(scratch, "files")
+        # Only our own names are passed, since programs read wildcards and volume numbers into a path.
+        target, alias = Path(scratch, "files"), Path(scratch, "archive")
         target.mkdir()
-        arguments = ["-xzf", archive, "-C", target] if program == "tar" else ["x", f"-o{target}", archive]
-        _run(program, [str(argument) for argument in arguments], passphrase)
+        try:
+            alias.symlink_to(archive)
+        except OSError:
+            shutil.copyfile(archive, alias)
+        arguments = ["-xzf", "archive", "-C", "files"] if program == "tar" else ["x", "-ofiles", "archive"]
+        _run(program, arguments, passphrase, scratch)
         nodes = trees.snapshot(target, Path(scratch), largest=2**62)
     return {
         os.fsencode(name).decode(errors="replace"): node.sha256
@@ -53,10 +93,16 @@ def decrypt(message: Path, passphrase: bytes) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _run(program: str, arguments: list[str], passphrase: bytes) -> None:
+def _run(program: str, arguments: list[str], passphrase: bytes, folder: str | None = None) -> None:
+    """The passphrase goes in as a line of input, where no other user can see it."""
+    if not (executable := shutil.which(program)):
+        raise Unavailable("it is not installed")
+    if b"\n" in passphrase:
+        raise Unavailable("it cannot be given a passphrase with a line break")
     try:
         done = subprocess.run(
-            [program, *arguments],
+            [os.path.abspath(executable), *arguments],
+            cwd=folder,
             input=passphrase + b"\n",
             capture_output=True,
             env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C.UTF-8"},

@@ -81,7 +81,7 @@ def portable_names(seen: Examination) -> Iterator[str]:
         try:
             table.add(item.name)
         except Refusal as refusal:
-            if refusal.cause is Cause.NAME_COLLISION is not seen.cause:
+            if refusal.cause is Cause.NAME_COLLISION and not seen.has_collision:
                 yield f"{_shown(item)}: {refusal.message}"
 
 

@@ -48,7 +48,9 @@ class Verification:
     """For each requirement that applies, what it says of a file."""
     findings: list[Finding]
     unchecked: set[str] = field(default_factory=set)
-    """Requirements that could not be judged, because reading stopped."""
+    """Requirements that a fault in the file kept from being judged. Such a file does not pass."""
+    unavailable: set[str] = field(default_factory=set)
+    """Requirements that need a program or another file which is not at hand. A note says which."""
     readers: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -60,10 +62,11 @@ def verification(seen: Examination, *, is_level: bool) -> Verification:
     result = Verification(" > ".join(seen.layers) or "unknown", statements, findings, readers=seen.readers)
     if seen.items is None:
         result.unchecked = set(statements)
-    elif seen.cause:  # The libraries read on past a broken SHOULD, but they do not look for these.
-        result.unchecked = {"LIMIT-4", "SAFE-4", "HARD-3", "HARD-4", "EXPORT-1"}
-    if seen.unused_readers:
-        result.notes.append(f"Not installed, or unable to take this file: {', '.join(seen.unused_readers)}.")
+    elif not seen.is_compared:
+        result.unchecked = {"EXPORT-1"}
+    if seen.unused_programs:
+        result.unavailable = {"EXPORT-1"}
+    result.notes += [f"{reader} was not used: {why}." for reader, why in seen.unused_readers.items()]
     if is_level:
         result.notes += _loose_ends(seen)
     return result

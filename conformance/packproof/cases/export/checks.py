@@ -9,6 +9,7 @@ from typing import Any
 from ...forges.levels import Source
 from ...outputs.rules import Rule, portable_names
 from ...protocol import REFUSALS
+from ...site import Skip
 from ...text import shortened
 from ...trial import Expect, Finding, Trial
 from .kit import Check, Exported
@@ -50,6 +51,13 @@ def reports_just(**counts: int) -> Check:
 
 def _is_report_line(line: object) -> bool:
     return isinstance(line, dict) and isinstance(line.get("code"), str) and type(line.get("count")) is int
+
+
+def standard_tools(exported: Exported) -> list[str]:
+    """The common review has heard every program that could be asked. This case needs them all."""
+    if unused := exported.seen.unused_programs:
+        raise Skip("; ".join(unused))
+    return []
 
 
 def holds(rule: Rule) -> Check:

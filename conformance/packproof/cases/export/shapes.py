@@ -43,6 +43,7 @@ def _everyday() -> Level:
     return with_songs(*songs, local("музыка/夜 の 歌.ogg"))
 
 
+# The other cases wait on these probes, so it is the later ones that need standard tools.
 @export_case("export.mode.folder", "EXPORT-1", FOLDER, probe=True)
 def folder(site: Site) -> Trial:
     """Folder is the level's own shape on disk."""
@@ -51,13 +52,13 @@ def folder(site: Site) -> Trial:
 
 @export_case("export.mode.tar-gz", "EXPORT-1", TAR_GZ, probe=True)
 def tar_gz(site: Site) -> Trial:
-    """The format promises that tar -xzf opens a TarGz export."""
+    """TarGz is the level's files in a tar under gzip."""
     return export(site, PLAINEST, TAR_GZ)
 
 
 @export_case("export.mode.zip", "EXPORT-1", ZIP, probe=True)
 def zip_file(site: Site) -> Trial:
-    """The format promises that any archiver opens a Zip export."""
+    """Zip is the level's files in a plain zip."""
     return export(site, PLAINEST, ZIP)
 
 
@@ -69,38 +70,38 @@ def everyday_folder(site: Site) -> Trial:
 
 @export_case("export.everyday.tar-gz", "EXPORT-1", TAR_GZ)
 def everyday_tar_gz(site: Site) -> Trial:
-    """Padding goes wrong at 0 and 512 bytes, and names go wrong outside ASCII."""
-    return export(site, _everyday(), TAR_GZ)
+    """tar -xzf must open it. Padding goes wrong at 0 and 512 bytes, and names go wrong outside ASCII."""
+    return export(site, _everyday(), TAR_GZ, checks.standard_tools)
 
 
 @export_case("export.everyday.zip", "EXPORT-1", ZIP)
 def everyday_zip(site: Site) -> Trial:
-    """An empty entry, a long one and a name outside ASCII each take their own path in a zip writer."""
-    return export(site, _everyday(), ZIP)
+    """Any archiver must open it, with an empty entry, a long one and a name outside ASCII."""
+    return export(site, _everyday(), ZIP, checks.standard_tools)
 
 
 @export_case("export.mode.protected-folder", "EXPORT-1", PROTECTED_FOLDER)
 def protected_folder(site: Site) -> Trial:
     """gpg -d opens level.json.gpg, and the card and the media need no passphrase."""
-    return export(site, _everyday(), PROTECTED_FOLDER)
+    return export(site, _everyday(), PROTECTED_FOLDER, checks.standard_tools)
 
 
 @export_case("export.mode.protected-tar-gz", "EXPORT-1", PROTECTED_TAR_GZ)
 def protected_tar_gz(site: Site) -> Trial:
     """gpg -d and then tar -xzf is the published way to open it, at a size that needs partial lengths."""
-    return export(site, _everyday(), PROTECTED_TAR_GZ)
+    return export(site, _everyday(), PROTECTED_TAR_GZ, checks.standard_tools)
 
 
 @export_case("export.mode.protected-zip", "EXPORT-1", PROTECTED_ZIP)
 def protected_zip(site: Site) -> Trial:
     """gpg -d gives a plain zip, which its writer may have had to make without seeking."""
-    return export(site, _everyday(), PROTECTED_ZIP)
+    return export(site, _everyday(), PROTECTED_ZIP, checks.standard_tools)
 
 
 @export_case("export.mode.aes-zip", "EXPORT-1", AES_ZIP)
 def aes_zip(site: Site) -> Trial:
     """ZipEncrypted is the default behind a password because an ordinary archiver opens it."""
-    return export(site, _everyday(), AES_ZIP)
+    return export(site, _everyday(), AES_ZIP, checks.standard_tools)
 
 
 @export_case("export.hides.protected-folder", "EXPORT-2", PROTECTED_FOLDER)
