@@ -9,6 +9,7 @@ import pytest
 
 from gallery.flawed import export as flawed
 from gallery.running import session_for
+from gallery.sound.exporter import Exporter
 from packproof.cases.catalogue import all_cases
 from packproof.runner.session import Session
 from packproof.runner.settings import Settings
@@ -59,12 +60,24 @@ def test_the_reference_passes_and_leaves_nothing(prefix):
     assert os.listdir() == []
 
 
-def test_the_games_choices_break_a_must_only_where_they_lose_a_file():
-    results = run(
-        ("export.name.", "export.portable.", "export.roots.", "export.limit."), flawed.ExportsLikeTheGame
-    )
-    assert having("fail", results) == {"export.name.document", "export.name.case-of-source"}
-    assert {"export.limit.entries", "export.portable.windows", "export.roots.link"} <= having("warn", results)
+def test_without_standard_tools_only_their_cases_are_skipped(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    results = run(("export.mode.", "export.everyday.", "export.hides."))
+    assert {id.removeprefix("export.") for id in having("skip", results)} == {
+        *("everyday.tar-gz", "everyday.zip", "mode.aes-zip"),
+        *("mode.protected-folder", "mode.protected-tar-gz", "mode.protected-zip"),
+    }
+    assert having("skip", results) | having("pass", results) == results.keys()
+    assert results["export.everyday.zip"].detail == "7zz was not used: it is not installed"
+    assert having("fail", run("export.mode.aes-zip", flawed.EncryptsOnlyTheDocuments))
+
+
+def test_without_the_libraries_an_exporter_is_still_judged(monkeypatch):
+    for library in ("pgpy", "pyzipper"):
+        monkeypatch.setitem(sys.modules, library, None)  # The exporter has a process of its own.
+    results = run(("export.hides.", "export.salt."), Exporter)
+    assert {result.verdict for result in results.values()} == {"pass"}
+    assert having("fail", run("export.hides.aes-zip", flawed.EncryptsOnlyTheDocuments))
 
 
 def test_a_property_shrinks_to_one_saved_file():
@@ -101,3 +114,11 @@ def test_a_property_catches_a_reader():
         result = session.run(all_cases()["roundtrip.zip.our-writer-extracted"])
     assert (result.verdict, result.requirement) == ("fail", "ROUND-1")
     assert "is missing" in result.detail
+
+
+def test_the_games_choices_break_a_must_only_where_they_lose_a_file():
+    results = run(
+        ("export.name.", "export.portable.", "export.roots.", "export.limit."), flawed.ExportsLikeTheGame
+    )
+    assert having("fail", results) == {"export.name.document", "export.name.case-of-source"}
+    assert {"export.limit.entries", "export.portable.windows", "export.roots.link"} <= having("warn", results)

@@ -8,6 +8,7 @@ from packproof.forges.levels import Source
 from packproof.judging.review.rules import Rule, portable_names
 from packproof.model.outcomes import OWN, Expect
 from packproof.model.protocol import REFUSALS
+from packproof.model.results import Skip
 from packproof.model.trial import Trial
 from packproof.text import shortened
 
@@ -50,6 +51,13 @@ def reports_just(**counts: int) -> Check:
 
 def _is_report_line(line: object) -> bool:
     return isinstance(line, dict) and isinstance(line.get("code"), str) and type(line.get("count")) is int
+
+
+def standard_tools(exported: Exported) -> list[str]:
+    """The common review has heard every program that could be asked. This case needs them all."""
+    if unused := exported.seen.unused_programs:
+        raise Skip("host", "; ".join(unused))
+    return []
 
 
 def holds(rule: Rule) -> Check:

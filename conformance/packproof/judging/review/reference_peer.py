@@ -8,7 +8,8 @@ from typing import Final
 
 from packproof.forges.folder import lay
 from packproof.model.members import Member
-from packproof_reference import Limits, MemoryStore, read_level
+from packproof.model.results import Skip
+from packproof_reference import Cause, Limits, MemoryStore, read_level
 from packproof_reference import gamemaker as codec
 from packproof_reference.level.export import export_level
 from packproof_reference.level.modes import Mode
@@ -39,13 +40,19 @@ def write_level(
     with tempfile.TemporaryDirectory(prefix="packproof-") as scratch:
         source, store = Path(scratch, "level"), Path(scratch, "store")
         lay(source, members)
-        export_level(source, store / output, Mode.named(mode), passphrase=passphrase)
+        try:
+            export_level(source, store / output, Mode.named(mode), passphrase=passphrase)
+        except ImportError as error:
+            raise Skip("host", f"the reference cannot write {mode} without {error.name}") from None
         return files_in(store)
 
 
 def read_export(path: Path, passphrase: str | None) -> dict[str, bytes]:
     store = MemoryStore()
-    if not (outcome := read_level(path, store, passphrase=passphrase)).ok:
+    outcome = read_level(path, store, passphrase=passphrase)
+    if outcome.cause is Cause.CIPHER_UNAVAILABLE:
+        raise Skip("host", outcome.message)
+    if not outcome.ok:
         raise Unreadable(f"the reference refuses the export: {outcome.message}")
     return store.files
 
