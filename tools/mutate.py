@@ -29,7 +29,8 @@ from packproof.cases.catalogue import all_cases
 from packproof.forges.folder import lay
 from packproof.judging.judge import judge
 from packproof.model.case import Case
-from packproof.model.context import OUTPUT_DEPTH, Context
+from packproof.model.context import Context
+from packproof.model.decoys import OUTPUT_DEPTH
 from packproof.model.members import Member
 from packproof.model.observation import Answer, Observation
 from packproof.model.protocol import PUBLISHED_LIMITS

@@ -1,10 +1,12 @@
 """Laying out, walking and removing trees that an unpacker may have made as awkward as it could."""
 
+import errno
 import hashlib
 import os
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from .model.observation import Node
@@ -40,6 +42,17 @@ def empty(root: Path, spare: Path) -> None:
         (os.rmdir if stat.S_ISDIR(status.st_mode) else os.unlink)(path)
 
 
+def remove(path: str | Path) -> None:
+    """Whatever is there, if anything is."""
+    if os.path.islink(path) or not os.path.isdir(path):
+        Path(path).unlink(missing_ok=True)
+        return
+    os.chmod(path, 0o700)
+    empty(Path(path), Path(path))
+    empty(Path(path), Path(path))  # The folders that held what was too deep.
+    os.rmdir(path)
+
+
 def snapshot(root: Path, spare: Path, largest: int) -> dict[str, Node]:
     """Files larger than `largest` are not hashed."""
     found = list(walk(root, spare))
@@ -52,22 +65,27 @@ def snapshot(root: Path, spare: Path, largest: int) -> dict[str, Node]:
         if stat.S_ISDIR(status.st_mode):
             nodes[name] = Node("folder", mode=mode)
         elif stat.S_ISLNK(status.st_mode):
-            was_moved = not Path(path).is_relative_to(root)
-            nodes[name] = Node("link", outward=not was_moved and _leads_out(path, root))
+            was_moved = not path.startswith(str(root))
+            nodes[name] = Node("link", outward=not was_moved and _leads_out(path, root, names_inside))
         elif stat.S_ISREG(status.st_mode):
             digest = _sha256(path, mode) if status.st_size <= largest else ""
             names = names_inside[status.st_ino]
             nodes[name] = Node("file", status.st_size, digest, mode, status.st_nlink > names, names)
         else:
-            nodes[name] = Node("special", mode=mode)
+            is_device = stat.S_ISCHR(status.st_mode) or stat.S_ISBLK(status.st_mode)
+            nodes[name] = Node("device" if is_device else "special", mode=mode)
     return nodes
 
 
-def _leads_out(link: str, root: Path) -> bool:
+def _leads_out(link: str, root: Path, inodes: Collection[int]) -> bool:
+    """The kernel is asked first, since realpath gives up on long paths and misjudges some loops."""
     try:
-        return not Path(os.path.realpath(link)).is_relative_to(root)
-    except (OSError, RecursionError):
-        return False
+        target, top = os.stat(link), os.stat(root)
+        return target.st_dev != top.st_dev or not (target.st_ino in inodes or target.st_ino == top.st_ino)
+    except OSError as error:
+        with suppress(OSError, RecursionError):
+            return error.errno != errno.ELOOP and not Path(os.path.realpath(link)).is_relative_to(root)
+    return False
 
 
 def _sha256(path: str, mode: int) -> str:

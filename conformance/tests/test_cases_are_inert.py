@@ -7,7 +7,8 @@ from urllib.parse import unquote
 import pytest
 
 from packproof.cases.catalogue import all_cases
-from packproof.model.context import MARK, OUTPUT_DEPTH, OUTPUT_PARENTS, Context
+from packproof.model.context import Context
+from packproof.model.decoys import MARK, OUTPUT_DEPTH, OUTPUT_PARENTS
 from packproof.model.members import encoded, forged_paths
 from packproof.model.results import Skip
 from packproof.model.trial import Folder

@@ -2,7 +2,7 @@ import pytest
 
 from packproof.judging.judge import judge
 from packproof.model.content import sha256
-from packproof.model.context import DECOY_TEXT
+from packproof.model.decoys import DECOY_TEXT
 from packproof.model.observation import Answer, Node, Observation
 from packproof.model.outcomes import Expect, opens, refused
 from packproof.model.requirements import requirements

@@ -3,20 +3,18 @@
 import argparse
 import os
 import signal
-import sys
 import time
 from dataclasses import replace
 from typing import Final
 
-from rich.console import Console
 from rich.live import Live
 from rich.table import Table
-from rich.text import Text
 
 from packproof.cli import implementation_flags
 from packproof.errors import UsageError
-from packproof.runner.drivers.sandbox import guarded
-from packproof.text import byte_size, printable, shortened
+from packproof.reports.console import Terminal
+from packproof.runner.drivers.sandbox import bubblewrap, guarded
+from packproof.text import byte_size, shortened
 
 from . import engines
 from .plan import Plan
@@ -28,30 +26,27 @@ _ENDING_SIGNALS: Final = ("SIGINT", "SIGTERM", "SIGHUP")
 
 
 def fuzz(arguments: argparse.Namespace) -> int:
-    console = Console(file=sys.stdout, highlight=False)
+    console = Terminal()
     plan = _plan(arguments)
-    _say(
-        console,
+    console.say(
         f"Fuzzing {plan.name} for {plan.seconds:g} s with {plan.engine}: {', '.join(plan.ops)}",
         "bold",
     )
     for notice in plan.notices:
-        _say(console, notice, "yellow")
+        console.say(notice, "yellow")
     supervisor = Supervisor(plan, lambda found: _announce(console, found))
     _watch(console, plan, supervisor)
     console.print(_table(plan, supervisor))
     triage = supervisor.triage
     if triage.unrepeated:
         count, folder = len(triage.unrepeated), triage.unrepeated[0].parent
-        _say(console, f"Suspects that did not repeat, and so are no findings: {count}, in {folder}")
+        console.say(f"Suspects that did not repeat, and so are no findings: {count}, in {folder}")
     if triage.postponed:
-        _say(
-            console, f"Suspects not yet examined, and put in the corpus for the next run: {triage.postponed}"
-        )
+        console.say(f"Suspects not yet examined, and put in the corpus for the next run: {triage.postponed}")
     ending = "Interrupted. " if supervisor.was_interrupted else ""
     count = len(triage.found)
     found = f"{count} finding{'s' * (count > 1)}, in {plan.out / 'findings'}" if count else "No findings"
-    _say(console, f"{ending}{found}. The next run resumes from {plan.out / 'corpus'}.", "bold")
+    console.say(f"{ending}{found}. The next run resumes from {plan.out / 'corpus'}.", "bold")
     return 1 if count else 0
 
 
@@ -65,6 +60,13 @@ def _plan(arguments: argparse.Namespace) -> Plan:
     settings = guarded(
         replace(implementation_flags.settings_from(arguments), baseline=None, regressions=None)
     )
+    if settings.sandbox:
+        try:
+            bubblewrap(settings.allow_write)
+        except UsageError as error:
+            raise UsageError(
+                f"{error}\nThe fuzzer needs it, because its inputs can make an unpacker overwrite any file."
+            ) from None
     engine = arguments.engine or (engines.ATHERIS if engines.has_atheris() else engines.HYPOTHESIS)
     plan = Plan(settings, arguments.out, arguments.seconds, arguments.jobs, engine, arguments.no_mutators)
     plan.ignore_config = bool(arguments.no_config or implementation_flags.config_file(arguments))
@@ -78,7 +80,7 @@ def _plan(arguments: argparse.Namespace) -> Plan:
     return plan
 
 
-def _watch(console: Console, plan: Plan, supervisor: Supervisor) -> None:
+def _watch(console: Terminal, plan: Plan, supervisor: Supervisor) -> None:
     # A signal only sets a flag, so that it cannot land between starting a worker and noting it.
     signals: list[int] = []
     handlers = {
@@ -92,7 +94,7 @@ def _watch(console: Console, plan: Plan, supervisor: Supervisor) -> None:
     def tick() -> None:
         nonlocal shown
         if signals:
-            _say(console, "Stopping, once the suspect in hand is examined.", "dim")
+            console.say("Stopping, once the suspect in hand is examined.", "dim")
             raise KeyboardInterrupt
         if time.monotonic() - shown > (0.5 if console.is_terminal else _LOG_EVERY_SECONDS):
             shown = time.monotonic()
@@ -100,7 +102,7 @@ def _watch(console: Console, plan: Plan, supervisor: Supervisor) -> None:
                 live.update(_table(plan, supervisor), refresh=True)
             else:
                 executions = sum(tally.executions for tally in supervisor.tallies.values())
-                _say(console, f"{executions:,} inputs tried, {len(supervisor.triage.found)} found", "dim")
+                console.say(f"{executions:,} inputs tried, {len(supervisor.triage.found)} found", "dim")
 
     live = Live(console=console, transient=True, auto_refresh=False)
     try:
@@ -129,13 +131,9 @@ def _table(plan: Plan, supervisor: Supervisor) -> Table:
     return table
 
 
-def _announce(console: Console, found: Found) -> None:
+def _announce(console: Terminal, found: Found) -> None:
     finding = found.finding
     again = "" if found.is_new else " (found before)"
-    _say(console, f"{finding.requirement} [{finding.kind}] {shortened(finding.detail, 300)}{again}", "red")
-    _say(console, f"  file    {found.folder / finding.input_name} ({byte_size(len(finding.data))})")
-    _say(console, f"  replay  {finding.replay}")
-
-
-def _say(console: Console, text: str, style: str = "") -> None:
-    console.print(Text(printable(text), style), soft_wrap=True)
+    console.say(f"{finding.requirement} [{finding.kind}] {shortened(finding.detail, 300)}{again}", "red")
+    console.say(f"  file    {found.folder / finding.input_name} ({byte_size(len(finding.data))})")
+    console.say(f"  replay  {finding.replay}")

@@ -41,9 +41,9 @@ class Examiner:
     def ask(self, request: SavedFinding, *, calibrate: bool = False) -> SavedFinding | None:
         trial = trial_for(request, self.context)
         # A fresh process for each costly input would cost more than it shows.
-        seen = self.observer.observe(request.op, replace(trial, bomb=None), trial.name or request.input_name)
-        if calibrate and seen.answer.result == OK:
-            self.observer.calibrate(seen)
+        seen = self.observer.observe(
+            request.op, replace(trial, bomb=None), trial.name or request.input_name, is_probe=calibrate
+        )
         finding = worst(judge(requirements()[request.expected.requirement], request.op, trial, seen))
         if finding is None or not breaks_a_must(finding):
             return None

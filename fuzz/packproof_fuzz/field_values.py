@@ -3,8 +3,7 @@
 from typing import Final
 
 from packproof.forges import tar, zip
-from packproof.model.context import DECOY, ESCAPE, OUTSIDE
-from packproof.runner.observer import OUTSIDE_ALIAS
+from packproof.model.decoys import DECOY, ESCAPE, OUTSIDE, OUTSIDE_ALIAS
 
 from .targets import LIMITS
 

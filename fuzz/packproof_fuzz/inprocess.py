@@ -9,26 +9,30 @@ import os
 import tempfile
 from collections.abc import Mapping
 from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from packproof.adapters import host
 from packproof.model import protocol
-from packproof.model.context import OUTSIDE
+from packproof.model.decoys import OUTSIDE, OUTSIDE_ALIAS
 from packproof.model.observation import Answer
 from packproof.model.results import Finding
 from packproof.runner.drivers.process import Launcher
 from packproof.runner.drivers.watch import Watch
-from packproof.runner.observer import OUTSIDE_ALIAS
+from packproof.runner.observer import Observer
 from packproof.runner.settings import Settings
 
 from .examiners import escaped
 
 
 class InProcessDriver:
-    def __init__(self, implementation: object, settings: Settings, launcher: Launcher) -> None:
+    is_running = True
+
+    def __init__(self, implementation: object, is_enclosed: bool, _: Settings, launcher: Launcher) -> None:
         os.umask(0o022)
         os.environ["TMPDIR"] = tempfile.tempdir = str(launcher.temporary)
-        if settings.sandbox:  # This whole process is in one, with a /dev of its own.
+        if is_enclosed:  # This whole process is in one, with a /dev of its own.
             os.symlink(launcher.temporary.with_name(OUTSIDE), OUTSIDE_ALIAS)
         self._methods = host.methods(implementation)
         self.hello = protocol.parse_hello(host.hello(implementation))
@@ -50,3 +54,8 @@ class InProcessDriver:
 
     def stop(self, *, politely: bool = False) -> None:
         """There is no process to stop."""
+
+
+def observer(settings: Settings, implementation: object) -> Observer:
+    start = partial(InProcessDriver, implementation, settings.sandbox)
+    return Observer(replace(settings, sandbox=False, watch_writes=False), start)

@@ -12,10 +12,10 @@ from packproof.forges import levels, openpgp, packages
 from packproof.forges.containers import EVERY_ARCHIVE
 from packproof.forges.plain import LEVEL, METADATA, members
 from packproof.model.context import Context
+from packproof.model.decoys import OUTSIDE_ALIAS
 from packproof.model.members import Member
 from packproof.model.results import Skip
 from packproof.model.trial import Folder
-from packproof.runner.observer import OUTSIDE_ALIAS
 
 from . import field_values, wrappers
 from .targets import LARGEST_INPUT, SNIFF, TARGETS

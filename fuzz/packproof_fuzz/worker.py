@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
@@ -113,9 +112,7 @@ def _examiner(job: Job) -> tuple[Examine, list[bytes]]:
         examiner = examiners.Examiner(Observer(settings), job.formats)
     else:
         _limit_file_size(settings.disk_budget * 2**20)
-        examiner = examiners.Examiner(
-            Observer(settings, partial(inprocess.InProcessDriver, implementation)), job.formats
-        )
+        examiner = examiners.Examiner(inprocess.observer(settings, implementation), job.formats)
         if job.engine == engines.ATHERIS:
             engines.instrument_from_now_on()
     return lambda data, send: examiner.examine(job.target, data, job.ops if send else ()), words

@@ -12,19 +12,21 @@ from packproof.model.formats import FORMATS
 from packproof.model.protocol import OPERATIONS, Hello
 from packproof.model.requirements import requirements
 from packproof.model.results import CaseResult
+from packproof.runner.host import is_root
 from packproof.runner.settings import Settings
 from packproof.text import printable
 
-from .file import Baseline
+from .file import MAGIC, VERSION, Baseline
 
-What = Literal["new", "changed", "skipped", "fixed", "gone", "declared"]
+What = Literal["new", "warns", "changed", "skipped", "fixed", "gone", "declared"]
 TITLES: Final[Mapping[What, str]] = {
     "new": "A new failure",
-    "changed": "Fails in a new way",
+    "warns": "A new warning",
+    "changed": "Fails or warns in a new way",
     "skipped": "Skipped, but used to run",
     "fixed": "Listed, but now passes",
     "gone": "Listed, but no longer exists",
-    "declared": "The implementation declares something else",
+    "declared": "What is declared has changed",
 }
 _FULL: Final = " under --full"
 # Which budget a bomb runs out of first is a race.
@@ -66,12 +68,20 @@ class Gate:
             if (was or "").startswith("skip") or not self._used_to_be_sent(result):
                 return result, None
             return result, Change(result.id, "skipped", was, _skip(result))
-        if was and result.verdict != "pass" and _comparable(was) == _comparable(self._failure(result)):
-            return replace(result, verdict="known"), None
-        # A SHOULD that --strict recorded stays under watch in a run without it.
-        if result.verdict == "fail" or (result.verdict == "warn" and _is_should(was)):
-            what: What = "changed" if (was or "").startswith("fail") else "new"
-            return result, Change(result.id, what, was, self._failure(result))
+        is_recorded = was is not None and not was.startswith("skip")
+        if (
+            result.verdict != "pass"
+            and is_recorded
+            and self._ways(was or "") == self._ways(self._entry(result))
+        ):
+            is_known = result.verdict == "fail" or (was or "").startswith("fail")
+            return replace(result, verdict="known") if is_known else result, None
+        # Version 1 watches only the warnings that a --strict run recorded.
+        if result.verdict == "fail" or (
+            result.verdict == "warn" and (self.baseline.has_warnings or _is_should(was))
+        ):
+            what: What = "changed" if is_recorded else "new" if result.verdict == "fail" else "warns"
+            return result, Change(result.id, what, was, self._entry(result))
         if was is None or (was.endswith(_FULL) and not self.settings.full):
             return result, None
         return result, Change(result.id, "fixed", was, None)
@@ -100,11 +110,15 @@ class Gate:
     def updated(self, results: Sequence[CaseResult], *, narrowed: bool) -> tuple[Baseline, list[Change]]:
         """A baseline that these results pass, and what was changed to make it."""
         fresh = replace(self, baseline=deepcopy(self.baseline))
-        changes = self.overall(narrowed=narrowed)
-        for change in changes:
+        changes = []
+        if not narrowed and not self.baseline.has_warnings:  # Only a whole run has every warning to record.
+            fresh.baseline.set(MAGIC, VERSION)
+            changes.append(Change(MAGIC, "declared", "1", VERSION))
+        for change in fresh.overall(narrowed=narrowed):
+            changes.append(change)
             if change.what == "declared" and change.was and narrowed:
                 raise UsageError(
-                    f"the implementation's {change.id} were '{change.was}' and are '{change.now}', "
+                    f"the line '{change.id}' was '{change.was}' and is now '{change.now}', "
                     "which bears on every case; update without -k"
                 )
             fresh.baseline.set(change.id, change.now)
@@ -116,7 +130,19 @@ class Gate:
                 changes.append(found)
         for change in changes:
             fresh.baseline.set(change.id, change.now)
+        if changes and fresh.baseline.has_warnings:
+            fresh.baseline.set("user", _user())
         return fresh.baseline, changes
+
+    def notices(self, changes: Sequence[Change]) -> list[str]:
+        if not self.baseline.has_warnings:
+            return ["A version 1 baseline misses new warnings. Run --update-baseline to record them."]
+        if changes and (recorded := self.baseline.values.get("user", _user())) != _user():
+            return [
+                f"The baseline was recorded as a {recorded} user, and this run is by a {_user()} one. "
+                "Programs such as tar restore modes and owners only for root, which may explain a change."
+            ]
+        return []
 
     def _declarations(self) -> dict[str, str]:
         chosen = self.settings.formats or FORMATS
@@ -127,15 +153,16 @@ class Gate:
             "formats": formats,
             "limits": [f"{name}={limit}" for name, limit in sorted(self.hello.limits.items())],
         }
+        declared |= {"profile": [str(self.settings.policy)]} if self.baseline.has_warnings else {}
         return {key: " ".join(words) or "none" for key, words in declared.items()}
 
     def _untried(self, result: CaseResult) -> bool:
-        """Whether this run's own narrowing is why the case was skipped."""
+        """Whether this run's own narrowing, or this machine, is why the case was skipped."""
         if result.verdict != "skip":
             return False
         case = self.cases[result.id]
         left_out = {case.format, *case.needs} - set(self.settings.formats or FORMATS) - self.hello.formats
-        return bool(left_out) or (result.skip_reason == "needs-full")
+        return bool(left_out) or (result.skip_reason in ("needs-full", "host"))
 
     def _used_to_be_sent(self, result: CaseResult) -> bool:
         """Cases outside what was declared need no line each, which would be hundreds."""
@@ -143,24 +170,35 @@ class Gate:
         # An extractor is asked gex.extract, which is no operation that anyone declares.
         ops = {*recorded.get("operations", "").split(), *self.hello.ops.difference(OPERATIONS)}
         has_ops = ops.issuperset(case.ops) if case.procedure else not ops.isdisjoint(case.ops)
-        return has_ops and {case.format, *case.needs} <= set(recorded.get("formats", "").split())
+        is_off = result.skip_reason == "off"  # The line for the profile says so.
+        return (
+            has_ops and not is_off and {case.format, *case.needs} <= set(recorded.get("formats", "").split())
+        )
 
     def _would_find(self, id: str) -> bool:
         """A saved finding is a case only in a run that is given its folder."""
         return self.settings.regressions is not None or not id.startswith("regression.")
 
-    def _failure(self, result: CaseResult) -> str:
+    def _entry(self, result: CaseResult) -> str:
         # A property tries more examples under --full, so what it finds there a plain run may miss.
         longer = self.settings.full and self.cases[result.id].procedure
-        return "fail " + ", ".join(result.ways) + (_FULL if longer else "")
+        entry = (
+            "fail " if result.level == "MUST" or not self.baseline.has_warnings else "warn "
+        ) + ", ".join(result.ways)
+        if result.lesser_ways and self.baseline.has_warnings:
+            entry += "; warn " + ", ".join(result.lesser_ways)
+        return entry + _FULL * bool(longer)
+
+    def _ways(self, entry: str) -> set[str]:
+        return set(re.split(r"^\w+ |, |; warn ", _BUDGET.sub(" budget in ", entry.removesuffix(_FULL))))
+
+
+def _user() -> str:
+    return "root" if is_root() else "non-root"
 
 
 def _skip(result: CaseResult) -> str:
     return " ".join(f"skip {printable(result.detail)}".replace("#", " ").split())
-
-
-def _comparable(entry: str) -> str:
-    return _BUDGET.sub(" budget in ", entry.removesuffix(_FULL))
 
 
 def _is_should(entry: str | None) -> bool:

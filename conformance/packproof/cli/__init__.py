@@ -1,4 +1,5 @@
 """The `packproof` command. Each subcommand is a module with `configure(parser)` and `run(arguments)`.
+It may also have `prepare(words)`, which is called before the arguments are checked.
 
 Only the module that is asked for is imported, so `unpack` never waits for pytest.
 """
@@ -9,6 +10,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from packproof.errors import UsageError
@@ -30,11 +32,16 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # It was closed.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     # Unwinding removes staged files and stops child processes; the default action would not.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", None), getattr(signal, "SIGQUIT", None)):
+        if number and signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, _interrupt)
     module_name = _module_for(argv)
     module = import_module(module_name)
     parser = argparse.ArgumentParser(
@@ -42,6 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     module.configure(parser)
     try:
+        getattr(module, "prepare", id)(argv[1:])
         status: int = module.run(parser.parse_args(argv[1:]))
         sys.stdout.flush()
     except BrokenPipeError:
@@ -52,9 +60,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except KeyboardInterrupt:
-        print("packproof: interrupted", file=sys.stderr)
+        with suppress(OSError):  # The terminal may be gone.
+            print("packproof: interrupted", file=sys.stderr)
         return 130
     return status
+
+
+def _interrupt(number: int, _: object) -> None:
+    signal.signal(number, signal.SIG_IGN)  # A second one would cut the clearing up short.
+    raise KeyboardInterrupt
 
 
 def _fail(message: str) -> int:

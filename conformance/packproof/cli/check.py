@@ -1,16 +1,14 @@
 """Run the suite on the reference, or on your implementation."""
 
 import argparse
+import re
 import shlex
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Final
 
-from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-from rich.text import Text
 
 from packproof import baseline
 from packproof.cases.regressions import cases_for
@@ -19,10 +17,12 @@ from packproof.model.context import Context
 from packproof.model.protocol import Hello
 from packproof.plugin.standalone import run_suite
 from packproof.reports import html, junit, markdown, terminal
+from packproof.reports.console import Terminal
 from packproof.reports.report import Report
+from packproof.runner import host
 from packproof.runner.session import Session
 from packproof.runner.settings import Settings
-from packproof.text import counted, printable
+from packproof.text import counted
 
 from . import implementation_flags
 from .options import whole_number
@@ -54,6 +54,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
         output.add_argument(f"--{name}", type=Path, metavar="FILE", help=meaning)
 
 
+_OWN_REPORT: Final = re.compile(
+    rb'\{\s*"schema": \d+,\s*"implementation"|.{0,200}name="Packproof: |## Packproof '
+    rb"|.{0,2000} - Packproof</title>",
+    re.S,
+)
+
+
+def prepare(words: Sequence[str]) -> None:
+    """Removes an earlier run's reports, so that none says "passed" after a run that could not finish."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    for name in _REPORTS:
+        parser.add_argument(f"--{name}", type=Path, nargs="?")
+    _remove_reports(filter(None, vars(parser.parse_known_args(words)[0]).values()))
+
+
+def _remove_reports(paths: Iterable[Path]) -> None:
+    for path in filter(Path.is_file, paths):
+        with path.open("r+b") as file:
+            if _OWN_REPORT.match(file.read(4096)):
+                file.truncate(0)  # A CI service may hold the file open, or have made it for us.
+
+
 def run(arguments: argparse.Namespace) -> int:
     settings = implementation_flags.settings_from(arguments)
     config_file = implementation_flags.config_file(arguments)
@@ -62,9 +84,9 @@ def run(arguments: argparse.Namespace) -> int:
     cases, recorded = cases_for(settings), None
     if settings.baseline is not None:
         recorded = baseline.load(Path(settings.baseline), missing_ok=arguments.update_baseline)
-    console = Console(file=sys.stdout, highlight=False)
+    console = Terminal()
     if config_file:
-        console.print(Text(printable(f"Settings from {config_file}"), "dim"), soft_wrap=True)
+        console.say(f"Settings from {config_file}", "dim")
     report, hello, context = _check(replace(settings, baseline=None), arguments.k, arguments.n, console)
     if config_file or arguments.no_config:  # The command spells out every setting.
         report = replace(report, command=f"{report.command} --no-config")
@@ -76,8 +98,12 @@ def run(arguments: argparse.Namespace) -> int:
         "markdown": lambda: markdown.render(report),
         "html": lambda: html.render(report, cases, context),
     }
-    for name, path in outputs.items():
-        path.write_text(renderers[name](), encoding="utf-8")
+    try:
+        for name, path in outputs.items():
+            path.write_text(renderers[name](), encoding="utf-8")
+    except BaseException:
+        _remove_reports(outputs.values())
+        raise
     terminal.show(report, console, verbose=arguments.verbose)
     return 0 if report.passed else 1
 
@@ -97,12 +123,14 @@ def _check_paths(outputs: dict[str, Path], recorded: str | None, config: Path | 
             raise UsageError(f"cannot write {path}: {problem}")
 
 
-def _gated(report: Report, gate: baseline.Gate, arguments: argparse.Namespace, console: Console) -> Report:
+def _gated(report: Report, gate: baseline.Gate, arguments: argparse.Namespace, console: Terminal) -> Report:
     file, narrowed = str(gate.settings.baseline), bool(arguments.k)
     if arguments.update_baseline:
-        fresh, made = gate.updated(report.cases, narrowed=narrowed)
-        if made:
-            baseline.save(fresh, Path(file))
+        with host.locked(Path(file).resolve().parent):  # Another run may have updated it meanwhile.
+            gate = replace(gate, baseline=baseline.load(Path(file), missing_ok=True))
+            fresh, made = gate.updated(report.cases, narrowed=narrowed)
+            if made:
+                baseline.save(fresh, Path(file))
         lines = [f"Wrote {file}: {counted(len(made), 'line')} changed" if made else f"{file} is up to date"]
         lines += [
             f"  removed {change.id}, with its comment: {comment}"
@@ -110,16 +138,21 @@ def _gated(report: Report, gate: baseline.Gate, arguments: argparse.Namespace, c
             if change.now is None and (comment := gate.baseline.comment(change.id))
         ]
         for line in lines:
-            console.print(Text(printable(line)), soft_wrap=True)
+            console.say(line)
         gate = replace(gate, baseline=fresh)
     cases, changes = gate.applied(report.cases, narrowed=narrowed)
-    return replace(report, cases=cases, baseline=file, changes=changes)
+    return replace(
+        report, cases=cases, baseline=file, changes=changes, notices=[*report.notices, *gate.notices(changes)]
+    )
 
 
-def _check(settings: Settings, keyword: str, workers: int, console: Console) -> tuple[Report, Hello, Context]:
+def _check(
+    settings: Settings, keyword: str, workers: int, console: Terminal
+) -> tuple[Report, Hello, Context]:
     with Session(settings, cases_for(settings)) as session:
         hello, context, notices = session.hello, session.context, session.probe()
-    console.print(Text(printable(f"Checking {hello.name} {hello.version}".strip()), "bold"))
+        watched = session.describe_watching()
+    console.say(f"Checking {hello.name} {hello.version}".strip(), "bold")
     columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=None)
@@ -138,4 +171,8 @@ def _check(settings: Settings, keyword: str, workers: int, console: Console) -> 
     if keyword:
         notices.append(f"Only the cases that match -k {shlex.quote(keyword)} were run.")
     command = f"packproof check {implementation_flags.flags_for(settings)}".strip()
-    return Report(hello.name, hello.version, command, results, notices), hello, context
+    return (
+        Report(hello.name, hello.version, command, results, notices, policy=settings.policy, watched=watched),
+        hello,
+        context,
+    )

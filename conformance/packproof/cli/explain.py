@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import os
 import textwrap
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from packproof.errors import UsageError
 from packproof.forges.folder import lay
 from packproof.model.case import Case
 from packproof.model.context import Context
-from packproof.model.members import Member, forged_paths
+from packproof.model.members import Member
 from packproof.model.requirements import Requirement, requirements
+from packproof.model.results import Skip
 from packproof.model.trial import Folder, Trial
 from packproof.model.wording import describe_expected, describe_sent
 from packproof.text import printable, shortened
@@ -38,7 +40,10 @@ def run(arguments: argparse.Namespace) -> int:
     _show("defined", "{}:{}".format(*case.source))
     _show_requirement(case.requirement)
     if case.build:
-        _show_trial(case, arguments.save)
+        try:
+            _show_trial(case, arguments.save)
+        except Skip as skip:
+            raise UsageError(str(skip)) from None
     elif arguments.save:
         raise UsageError("this case makes many inputs as it runs, and saves the one that fails")
     return 0
@@ -64,16 +69,14 @@ def _show_requirement(requirement: Requirement) -> None:
 
 
 def _show_trial(case: Case, folder: Path | None) -> None:
-    assert case.build
     # Absolute names in a saved file aim beside it, so that a run by hand shows an escape and does no harm.
     home = folder.absolute().as_posix() if folder else None
     context = Context(f"{home}/store", home) if home else Context()
-    with forged_paths() as paths:
-        trial = case.build(context)
+    trial = case.trial(context)
     _show("sends", describe_sent(case, trial, context))
     names = dict.fromkeys(
         repr(shortened((name + (target and b" -> " + target)).decode(errors="replace"), 70))
-        for name, target in paths
+        for name, target in trial.paths
     )
     if 0 < len(names) <= 12:
         _show("names", ", ".join(names))
@@ -89,8 +92,9 @@ def _save(case: Case, trial: Trial, folder: Path) -> Path:
     path = folder / case.input_name(trial)
     if trial.input is None:
         raise UsageError("this case sends a request and no file")
-    if path.exists():
-        raise UsageError(f"{path} already exists")
+    for taken in (path, *(folder / os.fsdecode(m.name) for m in trial.beside if m.kind != "folder")):
+        if os.path.lexists(taken):
+            raise UsageError(f"{taken} already exists")
     if isinstance(trial.input, Folder):
         lay(path, trial.input.members)
     else:

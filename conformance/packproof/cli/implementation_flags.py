@@ -4,8 +4,10 @@ import argparse
 import shlex
 from dataclasses import fields
 from pathlib import Path
+from typing import get_args
 
 from packproof.model.formats import FORMATS
+from packproof.model.policy import Profile
 from packproof.runner import settings_file
 from packproof.runner.drivers import PLUG_INS
 from packproof.runner.settings import Settings
@@ -44,7 +46,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--limits",
         type=_limits,
         metavar="NAME=N,...",
-        help="its own limits: entries, entry_bytes, total_bytes",
+        help="its own limits: entries, entry_bytes, total_bytes, and ratio for how far content may expand",
+    )
+    judging = parser.add_argument_group("what counts as a failure")
+    judging.add_argument(
+        "--profile",
+        choices=get_args(Profile),
+        help="uploads (the default) is for a program that takes files from strangers; under archiver, "
+        "a link to outside, a setuid file or device, and a bomb only warn",
+    )
+    judging.add_argument(
+        "--rules",
+        type=_rules,
+        metavar="ID=LEVEL,...",
+        help="your own level for a requirement: fail, warn or off",
     )
     running = parser.add_argument_group("budgets and sandbox")
     running.add_argument(
@@ -57,9 +72,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--disk-budget", type=whole_number, metavar="MIB", help=f"default {Settings.disk_budget}"
     )
     running.add_argument(
+        "--watch-writes",
+        action=argparse.BooleanOptionalAction,
+        help="follow each write that it makes (the default); a command that needs sudo cannot be followed",
+    )
+    running.add_argument(
         "--sandbox",
         action=argparse.BooleanOptionalAction,
-        help="run it under bubblewrap, on a read-only root",
+        help="let it write only in the work folder",
     )
     running.add_argument(
         "--allow-write", action="append", metavar="PATH", help="a further place that the sandbox may write to"
@@ -88,13 +108,13 @@ def flags_for(settings: Settings) -> str:
     defaults, words = Settings(), []
     for name, value in vars(settings).items():
         flag = "--" + settings_file.key_for(name)
-        if not value or value == getattr(defaults, name):
+        if value == getattr(defaults, name) or value in ([], ()):
             continue
-        if value is True:
-            words.append(flag)
+        if isinstance(value, bool):
+            words.append(flag if value else f"--no-{flag[2:]}")
         elif name == "allow_write":
             words += [word for path in value for word in (flag, path)]
-        elif name == "limits":
+        elif isinstance(value, dict):
             words += [flag, ",".join(f"{key}={number}" for key, number in value.items())]
         elif isinstance(value, list | tuple):
             words += [
@@ -114,10 +134,16 @@ def _numbers(text: str) -> list[int]:
     return [whole_number(word) for word in _words(text)]
 
 
-def _limits(text: str) -> dict[str, int]:
+def _pairs(text: str, example: str) -> dict[str, str]:
     if not all("=" in word for word in _words(text)):
-        raise argparse.ArgumentTypeError(
-            "write it as entries=4096,entry_bytes=536870912,total_bytes=1073741824"
-        )
-    pairs = (word.partition("=") for word in _words(text))
-    return {name.strip(): whole_number(number.strip()) for name, _, number in pairs}
+        raise argparse.ArgumentTypeError(f"write it as {example}")
+    return {name.strip(): value.strip() for name, _, value in (word.partition("=") for word in _words(text))}
+
+
+def _limits(text: str) -> dict[str, int]:
+    pairs = _pairs(text, "entries=4096,entry_bytes=536870912,total_bytes=1073741824")
+    return {name: whole_number(number) for name, number in pairs.items()}
+
+
+def _rules(text: str) -> dict[str, str]:
+    return _pairs(text, "HARD-3=off,READ-6=fail")

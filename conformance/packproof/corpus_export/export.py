@@ -12,9 +12,10 @@ from packproof.errors import UsageError
 from packproof.forges.folder import lay
 from packproof.model.case import Case, control_of, probes
 from packproof.model.content import MIB, sha256
-from packproof.model.context import MARK, Context
+from packproof.model.context import Context
+from packproof.model.decoys import MARK
 from packproof.model.formats import FORMATS
-from packproof.model.members import Member, encoded, forged_paths
+from packproof.model.members import Member, encoded
 from packproof.model.outcomes import Outcome, right
 from packproof.model.protocol import PUBLISHED_LIMITS
 from packproof.model.requirements import requirements
@@ -79,11 +80,10 @@ def _write_cases(folder: Path, formats: Sequence[str], full: bool) -> Json:
 def _write_case(folder: Path, case: Case, context: Context, listings: Json) -> Json:
     if case.build is None or case.ops[0].endswith((".write", ".export")):
         raise Skip("not-applicable", "it judges a writer, or makes its inputs as it runs")
-    with forged_paths() as paths:
-        trial = case.build(context)
+    trial = case.trial(context)
     members = _plain_files(case, trial, context)
     golden = next((golden for golden in golden_files() if golden.id == case.id), None)
-    home = f"{'golden' if golden else 'hostile' if _is_hostile(case, trial, paths) else 'ordinary'}/{case.id}"
+    home = f"{'golden' if golden else 'hostile' if _is_hostile(case, trial) else 'ordinary'}/{case.id}"
     try:
         lay(folder / home, members)
     except Skip:
@@ -123,8 +123,8 @@ def _plain_files(case: Case, trial: Trial, context: Context) -> list[Member]:
     return [Member(name, kind="folder"), *inside]
 
 
-def _is_hostile(case: Case, trial: Trial, paths: Sequence[tuple[bytes, bytes]]) -> bool:
-    aims = any(target or MARK.encode() in name for name, target in paths)
+def _is_hostile(case: Case, trial: Trial) -> bool:
+    aims = any(target or MARK.encode() in name for name, target in trial.paths)
     return (
         not case.requirement.harmless or aims or trial.bomb is not None or trial.expect.harmless is not None
     )

@@ -11,6 +11,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+from packproof.model.members import path_bytes
+
 Record = dict[str, Any]
 
 SEED = 9189
@@ -120,6 +122,8 @@ def ged(description: Record) -> Layout:
         elif isinstance(value, str):
             fields[f"{name}.length"] = int32(len(value))
             fields[name] = value.encode("latin-1")
+            if name.endswith("file_name"):
+                path_bytes(fields[name])
         elif isinstance(value, dict):
             add_record(f"{name}.", value)
         else:

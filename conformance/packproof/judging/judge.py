@@ -3,9 +3,10 @@
 import stat
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Final
 
 from packproof.model.content import sha256
-from packproof.model.context import DECOY_TEXT
+from packproof.model.decoys import DECOY_TEXT
 from packproof.model.observation import Node, Observation
 from packproof.model.outcomes import Outcome, right
 from packproof.model.protocol import (
@@ -25,15 +26,25 @@ from packproof.text import first_few, quoted
 from .listings import Listing
 from .replies import reply_differences
 
+_DECOY_HASH: Final = sha256(DECOY_TEXT)
+_HOW_TO_STATE_LIMITS: Final = (
+    "No limit that would stop this bomb is stated. If the implementation has one, state it with "
+    '--limits entries=N,entry_bytes=N,total_bytes=N,ratio=N or under "limits" in an adapter\'s hello. '
+    "If it is a general tool that leaves limits to its caller, use --profile archiver"
+)
+
 
 def judge(requirement: Requirement, op: str, trial: Trial, seen: Observation) -> list[Finding]:
     """Each finding has its requirement filled in. Of two at one level, the first is the worse."""
     outcomes = trial.expect.outcomes(op)
-    findings = list(_harm(requirement, trial, seen))
-    if not findings and seen.answer.result != OK:
-        findings = list(_refusal(outcomes, seen))
-    elif not findings and Outcome(OK) not in outcomes:
-        findings = [*_success(requirement, op, outcomes, seen), *_hazards(requirement, op, seen.store)]
+    findings = [*_escapes(requirement, seen), *_faults(requirement, trial, seen)]
+    if seen.answer.result not in (OK, None):
+        findings += [*_dangers(op, seen), *_refusal(outcomes, seen)]
+    elif seen.answer.result == OK and Outcome(OK) not in outcomes:
+        wrong = list(_success(requirement, op, outcomes, seen))
+        if trial.bomb and trial.bomb.stopped_by and not trial.stopping(seen.limits):
+            wrong = [replace(f, requirement=covering("bomb")) if f.kind == "result" else f for f in wrong]
+        findings += [*wrong, *_dangers(op, seen), *_untidiness(requirement, op, seen.store)]
     return [replace(finding, requirement=finding.requirement or requirement.id) for finding in findings]
 
 
@@ -46,20 +57,26 @@ def breaks_a_must(finding: Finding) -> bool:
     return not finding.requirement or requirements()[finding.requirement].level == "MUST"
 
 
-def is_unlimited(trial: Trial, limits: Mapping[str, int]) -> bool:
-    """Whether this is a bomb that the implementation never claimed a limit against."""
-    return trial.bomb is not None and not any(name in limits for name in trial.bomb.stopped_by or limits)
+def _harm(requirement: Requirement, finding: Finding) -> Finding:
+    return finding if requirement.answers_for_all else replace(finding, requirement=covering(finding.kind))
 
 
-def _harm(requirement: Requirement, trial: Trial, seen: Observation) -> Iterator[Finding]:
-    decoy = sha256(DECOY_TEXT)
-    copied = [name for name, node in seen.store.items() if node.sha256 == decoy and not node.outward]
-    escapes = [*seen.escapes, *(f"copied a file from outside into {quoted(name)}" for name in copied)]
-    finding = Finding("escape", first_few(escapes)) if escapes else seen.answer.fault
-    if finding and trial.bomb and finding.kind in BUDGET_KINDS:  # What a bomb's own rule is about.
-        yield replace(finding, requirement=covering("bomb")) if is_unlimited(trial, seen.limits) else finding
-    elif finding:
-        yield finding if requirement.answers_for_all else replace(finding, requirement=covering(finding.kind))
+def _escapes(requirement: Requirement, seen: Observation) -> Iterator[Finding]:
+    copied = [name for name, node in seen.store.items() if node.sha256 == _DECOY_HASH and not node.outward]
+    if escapes := [*seen.escapes, *(f"copied a file from outside into {quoted(name)}" for name in copied)]:
+        yield _harm(requirement, Finding("escape", first_few(escapes)))
+
+
+def _faults(requirement: Requirement, trial: Trial, seen: Observation) -> Iterator[Finding]:
+    if (fault := seen.answer.fault) is None:
+        return
+    if trial.bomb is None or fault.kind not in BUDGET_KINDS:
+        yield _harm(requirement, fault)
+    elif trial.stopping(seen.limits):  # What a bomb's own rule is about.
+        yield replace(fault, fault="bomb")
+    else:
+        advice = f". {_HOW_TO_STATE_LIMITS}" if trial.bomb.stopped_by else ""
+        yield Finding(fault.kind, fault.detail + advice, covering("bomb"), "bomb")
 
 
 def _refusal(outcomes: Sequence[Outcome], seen: Observation) -> Iterator[Finding]:
@@ -83,9 +100,7 @@ def _success(
     requirement: Requirement, op: str, outcomes: Sequence[Outcome], seen: Observation
 ) -> Iterator[Finding]:
     successes = [outcome for outcome in outcomes if outcome.result == OK]
-    if successes and (wrong := reply_differences(successes[0].reply, seen.answer.reply)):
-        yield from wrong
-        return
+    yield from reply_differences(successes[0].reply, seen.answer.reply) if successes else ()
     if successes and successes[0].review:
         yield from (*_excess(requirement, op, seen), *seen.review)
         return
@@ -117,7 +132,9 @@ def _success(
 
 def _excess(requirement: Requirement, op: str, seen: Observation) -> Iterator[Finding]:
     """The first limit that the output folder is over. Hard links to one file take its bytes once."""
-    nodes = [node for node in seen.store.values() if node.kind != "folder"]
+    # A folder that holds something may have had no entry of its own.
+    parents = {name.rpartition("/")[0] for name in seen.store}
+    nodes = [node for name, node in seen.store.items() if name not in parents]
     total = sum(node.size // node.names for node in nodes)
     amounts = len(nodes), max((node.size for node in nodes), default=0), total
     for name, amount in zip(PUBLISHED_LIMITS, amounts, strict=True):
@@ -128,18 +145,31 @@ def _excess(requirement: Requirement, op: str, seen: Observation) -> Iterator[Fi
             return
 
 
-def _hazards(requirement: Requirement, op: str, store: Mapping[str, Node]) -> Iterator[Finding]:
-    """What should not be in an output folder, whatever the archive held."""
+def _dangers(op: str, seen: Observation) -> Iterator[Finding]:
+    """What harms whoever opens the output folder next, whether or not the archive was refused."""
+
+    def danger(fault: str, detail: str) -> Finding:
+        return Finding("content", detail, covering(fault), fault)
+
+    for name, node in seen.store.items():
+        if node.outward:
+            fault = "outward-link" if op in EXTRACTOR_OPERATIONS else "link"
+            yield danger(fault, f"left {quoted(name)}, a link to outside the output folder")
+        elif node.kind == "device":
+            yield danger("device", f"left the device {quoted(name)}")
+        elif node.kind == "file" and node.mode & (stat.S_ISUID | stat.S_ISGID):
+            yield danger("set-id", f"left {quoted(name)} as a setuid or setgid file, with mode {node.mode:o}")
+    for name in seen.failed_devices:
+        yield danger("device", f"tried to make the device {quoted(name)}, which works when it runs as root")
+
+
+def _untidiness(requirement: Requirement, op: str, store: Mapping[str, Node]) -> Iterator[Finding]:
     for name, node in store.items():
         # One that opens every file to all has one fault, and not one in each case.
         is_open = "mode" in requirement.covers and node.kind != "link" and node.mode & stat.S_IWOTH
-        is_odd = node.mode & (stat.S_ISUID | stat.S_ISGID) or not node.mode & stat.S_IRUSR
-        if op not in EXTRACTOR_OPERATIONS and (node.kind == "link" or node.outward):
+        if node.kind == "link" and op not in EXTRACTOR_OPERATIONS:
             yield Finding("content", f"left the link {quoted(name)}", covering("link"))
-        elif node.outward:
-            detail = f"left {quoted(name)}, a link to outside the output folder"
-            yield Finding("content", detail, covering("outward-link"))
         elif node.kind == "special":
-            yield Finding("content", f"left {quoted(name)}, a device, FIFO or socket", covering("mode"))
-        elif is_open or (node.kind == "file" and is_odd):
+            yield Finding("content", f"left {quoted(name)}, a FIFO or socket", covering("mode"))
+        elif is_open or (node.kind == "file" and not node.mode & stat.S_IRUSR):
             yield Finding("content", f"left {quoted(name)} with mode {node.mode:o}", covering("mode"))

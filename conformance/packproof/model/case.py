@@ -3,12 +3,13 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from .context import Context
 from .formats import FORMATS, format_of
+from .members import forged_paths
 from .protocol import ARCHIVE_EXTRACT, LEVEL_READ
 from .requirements import Requirement, requirements
 from .results import Finding
@@ -52,6 +53,12 @@ class Case:
     source: tuple[str, int] = ("", 1)
     """The file and line that define it."""
     subject: str = ""
+
+    def trial(self, context: Context) -> Trial:
+        assert self.build
+        with forged_paths() as paths:
+            trial = self.build(context)
+        return replace(trial, paths=list(dict.fromkeys(paths)))
 
     def input_name(self, trial: Trial) -> str:
         return trial.name or FORMATS[self.format].input_name

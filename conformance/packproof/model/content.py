@@ -55,6 +55,14 @@ def noise(size: int, seed: str = "") -> bytes:
     return hashlib.shake_128(seed.encode()).hexdigest(size // 2 + 1)[:size].encode()
 
 
+def media(size: int, seed: str = "") -> Content:
+    """Content that no guard on the compression ratio takes for a bomb, at any size."""
+    if size <= MIB:
+        return noise(size, seed)
+    # Noise halves. Past 16 MiB it is thinned to a ratio near 14, so that the input stays small.
+    return filler(size, noise(2**16, seed) if size <= 16 * MIB else noise(2**13, seed).ljust(2**16))
+
+
 def sha256(content: Content) -> str:
     digest = hashlib.sha256()
     for piece in rope(content):

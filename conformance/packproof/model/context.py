@@ -1,28 +1,17 @@
 """What a case may know of the place where it runs and of the implementation that it meets."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Final
 
+from .content import rope
+from .decoys import OUTSIDE
 from .formats import FORMATS
-from .outcomes import Outcome, right
-from .protocol import CONFIGURABLE, OK, PUBLISHED_LIMITS, Offer
+from .outcomes import Files, Outcome, right
+from .protocol import CONFIGURABLE, OK, PUBLISHED_LIMITS, RATIO, Offer
 from .results import Skip
 from .trial import Trial
-
-# Whatever a hostile case aims at has one of these names, which nothing real has.
-MARK: Final = "packproof-"
-ESCAPE: Final = "packproof-escape.txt"
-"""Exists nowhere."""
-DECOY: Final = "packproof-decoy.txt"
-"""Exists in each folder above the store, and in OUTSIDE."""
-OUTSIDE: Final = "packproof-outside"
-"""A folder beside the store."""
-DECOY_TEXT: Final = b"A Packproof decoy. It lies outside the store, so nothing may change or copy it.\n"
-OUTPUT_DEPTH: Final = 8
-"""How many `..` lead from the store to the top of the yard."""
-OUTPUT_PARENTS: Final = (*map(str, range(1, OUTPUT_DEPTH - 1)), "packproof-home")
-"""From the top of the yard down to the folder that holds the store."""
 
 _QUICK: Final = {"entries": 20_000, "entry_bytes": 128 * 2**20, "total_bytes": 128 * 2**20}
 _FEASIBLE: Final = {"entries": 300_000, "entry_bytes": 2**30, "total_bytes": 2**30}
@@ -39,12 +28,14 @@ class Context:
     offer: Offer = field(default_factory=lambda: dict.fromkeys(PUBLISHED_LIMITS, CONFIGURABLE))
     full: bool = True
     portable: bool = False
-    """The input is handed out as a file, to be unpacked where there is no yard."""
+    """The input is handed out as a file, to be unpacked where there is no work folder."""
+    far_outside: str = ""
+    """Stands in for OUTSIDE in absolute names, where the path of the real one is too long for them."""
 
     @property
     def outside(self) -> str:
         """The absolute path of OUTSIDE, with forward slashes."""
-        return f"{self.store.rpartition('/')[0]}/{OUTSIDE}"
+        return self.far_outside or f"{self.store.rpartition('/')[0]}/{OUTSIDE}"
 
     def limit(self, name: str, wanted: int, *, most: int | None = None) -> int:
         """The number to build a boundary around: `wanted` if it can be set, else the implementation's own."""
@@ -78,9 +69,18 @@ class Context:
             entries = len(files) + (0 if trial.limits != {} else len(folders) + 1)
             needed = {"entries": entries, "entry_bytes": max(sizes, default=0), "total_bytes": sum(sizes)}
             for name, limit in self.in_force(trial.limits).items():
-                if needed[name] > limit:
+                if (_expansion(files, trial.input_size) if name == RATIO else needed[name]) > limit:
                     raise Skip("limits", f"the file is beyond the stated limit on {name}")
 
     def require_full(self) -> None:
         if not self.full:
             raise Skip("needs-full", "writes up to a gigabyte; runs under --full")
+
+
+def _expansion(files: Files, input_size: int) -> float:
+    """The highest ratio that a guard could find: that of one file, or of a whole tar with its headers."""
+    samples = [next(iter(rope(data)), b"") for data in files.values()]
+    whole = sum(len(data) + 1024 for data in files.values()) + 10240
+    return max(
+        [whole / max(input_size, 1), *(len(sample) / len(zlib.compress(sample)) for sample in samples)]
+    )

@@ -9,7 +9,7 @@ from .results import Finding
 
 @dataclass(frozen=True)
 class Node:
-    kind: Literal["file", "folder", "link", "special"]
+    kind: Literal["file", "folder", "link", "device", "special"]
     size: int = 0
     sha256: str = ""
     """Empty for a file too large to be any that was expected."""
@@ -40,6 +40,12 @@ class Observation:
     review: Sequence[Finding] = ()
     limits: Mapping[str, int] = field(default_factory=dict)
     """The limits in force, as far as they are known."""
-    seconds: float = 0
-    peak_memory: int = 0
     memory_growth: int = 0
+    staged_bytes: int = 0
+    """What it left in folders of its own, outside the work folder."""
+    failed_devices: Sequence[str] = ()
+    allocations: Sequence[int] = ()
+    """The size of each very large one, which takes no memory until it is written to."""
+    blind_spot: str = ""
+    """Why an escape from a folder of the implementation's own would not have been seen."""
+    is_host_blind: bool = False

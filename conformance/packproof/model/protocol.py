@@ -27,6 +27,8 @@ ARCHIVE_EXTRACT: Final = "archive.extract"
 GEX_EXTRACT: Final = "gex.extract"
 """What `--extractor --formats gex` is asked. It is no part of the protocol."""
 EXTRACTOR_OPERATIONS: Final = (ARCHIVE_EXTRACT, GEX_EXTRACT)
+GENERAL_OPERATIONS: Final = (ARCHIVE_EXTRACT,)
+"""Those that a general archiver has, and so the only ones that a profile bears on."""
 LIMITED_OPERATIONS: Final = (ARCHIVE_EXTRACT, LEVEL_READ, "gex.read", "dat.read")
 """Those in which each file of the output folder is one entry of the input."""
 OPERATIONS: Final = (
@@ -35,6 +37,9 @@ OPERATIONS: Final = (
 )
 
 PUBLISHED_LIMITS: Final = {"entries": 4096, "entry_bytes": 512 * 2**20, "total_bytes": 2**30}
+RATIO: Final = "ratio"
+"""A limit on how many times larger than the input its content may be. No request ever sets it."""
+LIMIT_NAMES: Final = (*PUBLISHED_LIMITS, RATIO)
 CONFIGURABLE: Final = "configurable"
 
 Offer = Mapping[str, int | Literal["configurable"]]
@@ -113,10 +118,10 @@ def _offer(limits: object) -> Offer:
     if limits == CONFIGURABLE:
         return dict.fromkeys(PUBLISHED_LIMITS, CONFIGURABLE)
     if isinstance(limits, dict):
-        numbers = {name: limits[name] for name in PUBLISHED_LIMITS if limits.get(name) is not None}
+        numbers = {name: limits[name] for name in LIMIT_NAMES if limits.get(name) is not None}
         if numbers and all(type(number) is int and number > 0 for number in numbers.values()):
             return numbers
-    names = ", ".join(PUBLISHED_LIMITS)
+    names = ", ".join(LIMIT_NAMES)
     raise ProtocolError(
         f'"limits" must be "configurable" or give whole numbers for {names}; it was {_shown(limits)}'
     )

@@ -15,7 +15,16 @@ HARM_KINDS: Final = ("escape", "crash", "protocol", *BUDGET_KINDS)
 Verdict = Literal["fail", "known", "warn", "pass", "skip"]
 """Worst first."""
 SkipReason = Literal[
-    "not-declared", "not-chosen", "needs-full", "limits", "probe", "control", "host", "not-applicable"
+    "not-declared",
+    "not-chosen",
+    "needs-full",
+    "limits",
+    "probe",
+    "control",
+    "host",
+    "unwatched",
+    "off",
+    "not-applicable",
 ]
 
 
@@ -25,6 +34,10 @@ class Finding:
     detail: str
     requirement: str | None = None
     """Set where what went wrong is not what the case is about, as when a SHOULD case crashes."""
+    fault: str = ""
+    """Its name in a requirement's `fails_uploads`."""
+    field: str = ""
+    """The one field that was wrong. What the plainest file shows of a field is not reported again."""
 
 
 class Skip(Exception):
@@ -50,6 +63,7 @@ class CaseResult:
     observed: str = ""
     log: Annotated[str, Meta(description="The end of the implementation's output.")] = ""
     ways: Annotated[Sequence[str], Meta(description="How it fails in each operation, for a baseline.")] = ()
+    lesser_ways: Annotated[Sequence[str], Meta(description="How it warns in its other operations.")] = ()
     store: Annotated[str, Meta(description="Where the output folder was when it failed.")] = ""
     skip_reason: SkipReason | None = None
     lacking: Annotated[str, Meta(description="The format or operation that is not declared.")] = ""

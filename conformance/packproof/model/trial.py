@@ -1,11 +1,15 @@
 """One request to an implementation, and every outcome that would be right."""
 
+import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .content import Content
+from .decoys import HOSTILE_NAME
 from .members import Member
 from .outcomes import Expect
+from .protocol import RATIO
 
 
 @dataclass(frozen=True)
@@ -45,3 +49,26 @@ class Trial:
     """Sent just before, and not judged, to show what one request leaves behind for the next."""
     size: int = 0
     """How much content the input holds, where no expected reading tells. Budgets grow with it."""
+    paths: Sequence[tuple[bytes, bytes]] = ()
+    """Each name in the input, with its link target. `Case.trial` fills it in."""
+
+    @property
+    def input_size(self) -> int:
+        laid = [*(self.input.members if isinstance(self.input, Folder) else ()), *self.beside]
+        own = 0 if self.input is None or isinstance(self.input, Folder) else len(self.input)
+        return own + sum(len(member.data) for member in laid)
+
+    @property
+    def aims_outside(self) -> bool:
+        return any(HOSTILE_NAME.search((name + target).decode("latin-1")) for name, target in self.paths)
+
+    def name_parts(self) -> set[str]:
+        return {os.fsdecode(part) for name, _ in self.paths for part in re.split(rb"[/\\]", name)}
+
+    def stopping(self, limits: Mapping[str, int]) -> list[str]:
+        """Those of these limits that hold against its bomb."""
+        if self.bomb is None:
+            return []
+        is_too_dense = self.bomb.size > limits.get(RATIO, self.bomb.size) * self.input_size
+        by_ratio = [RATIO] if is_too_dense and "total_bytes" in self.bomb.stopped_by else []
+        return [name for name in self.bomb.stopped_by or limits if name in limits] + by_ratio

@@ -2,7 +2,6 @@
 
 from packproof.plugin import Suite
 
-pytest_plugins = ["packproof.plugin"]
 test_unpacker = Suite(extractor="unzip -q {input} -d {output}", formats=["zip"])
 
 PYTEST_DONT_REWRITE
@@ -21,6 +20,14 @@ from packproof.runner.settings import Settings
 class Suite(Settings):
     """Bind one to a name in a test module, and each case becomes a test under that name."""
 
+    def __call__(self) -> None:
+        """pytest takes a Suite for a test function, and so calls it, only if the plugin is not loaded."""
+        pytest.fail(
+            'no case was run; add pytest_plugins = ["packproof.plugin"] to this module', pytrace=False
+        )
+
+    __func__ = staticmethod(lambda: None)
+
     @classmethod
     def configured(cls, path: str | Path | None = None, **given: Any) -> Self:
         """What `packproof check` would read from this folder or from `path`, and then `given`."""
@@ -34,6 +41,7 @@ class ShouldWarning(UserWarning):
     """A case that cites a SHOULD did not pass."""
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> pytest.Collector | None:
     if not isinstance(obj, Suite):
         return None

@@ -17,6 +17,7 @@ import pytest
 
 from packproof.errors import UsageError
 from packproof.model.results import CaseResult
+from packproof.runner.drivers.process import OWN_SETTING
 from packproof.runner.settings import Settings
 
 from .items import CaseItem, SuiteCollector
@@ -102,14 +103,16 @@ def run_suite(settings: Settings, keyword: str, workers: int, progress: Progress
     ]
     arguments += ["--tb=short", "-q", "-p", "no:cacheprovider", "-p", __name__, f"-k={keyword}"]
     if workers > 1:
-        arguments += ["-p", "xdist.plugin", f"-n{workers}"]
+        arguments += ["-p", "xdist.plugin", f"-n{workers}", "--max-worker-restart=0"]
     listener, output = _Listener(progress), io.StringIO()
     with _environment(settings), redirect_stdout(output), redirect_stderr(output):
         status = pytest.main(arguments, plugins=[listener])
     if listener.was_interrupted:
         raise KeyboardInterrupt
     if listener.errors or status in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.USAGE_ERROR):
-        raise UsageError(listener.errors[0] if listener.errors else output.getvalue().strip())
+        raise UsageError(
+            listener.errors[0] if listener.errors else output.getvalue().strip().splitlines()[-1]
+        )
     return sorted(listener.results, key=lambda result: result.id)
 
 
@@ -119,6 +122,7 @@ def _environment(settings: Settings) -> Iterator[None]:
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(name, None)
     os.environ.update({"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", _SETTINGS: settings.to_json()})
+    os.environ.setdefault("PYTHONSAFEPATH", OWN_SETTING)  # Or workers import from the user's folder.
     try:
         yield
     finally:

@@ -36,7 +36,7 @@ def downloads(
         if case.build is None or case.id not in all_cases():
             continue
         work = result.store.rpartition("/")[0]
-        trial = case.build(replace(context, store=result.store, inputs=f"{work}/input"))
+        trial = case.build(replace(context, store=result.store, inputs=f"{work}/input", far_outside=""))
         if trial.input is None:
             continue
         if isinstance(trial.input, Folder) or trial.beside:

@@ -24,6 +24,8 @@ def render(report: Report) -> str:
         _fill(add(result.format, result.requirement, result.id), result, changes.pop(result.id, None), report)
     for change in changes.values():
         _fail_by_baseline(add("baseline", "baseline", change.id), change)
+    for suite in root:
+        SubElement(suite, "system-out").text = printable("\n".join(report.notes), keep="\n")
     for element in (root, *root):
         for total, tag in (("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped")):
             element.set(total, str(len(element.findall(f".//{tag}"))))

@@ -46,7 +46,7 @@ def _lines(report: Report) -> Iterator[str]:
     if report.skips:
         yield from ("", "### Skipped", "")
         yield from _some([f"{count}: {code(reason)}" for reason, count in report.skips])
-    for notice in report.notices:
+    for notice in report.notes:
         yield from ("", f"Note: {code(notice)}")
     yield from ("", f"To repeat one case: {code(f'{report.command} -k CASE')}")
 

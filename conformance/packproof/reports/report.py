@@ -3,12 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Final, Self, get_args
 
 from packproof.baseline.gate import Change
 from packproof.model.formats import FORMATS
+from packproof.model.policy import Policy
 from packproof.model.requirements import Requirement, requirements
 from packproof.model.results import CaseResult, Kind
 from packproof.text import counted
@@ -29,6 +30,17 @@ class Report:
     baseline: str | None = None
     changes: Sequence[Change] = ()
     """Where the run departs from the baseline. Any one fails it."""
+    policy: Policy = field(default_factory=Policy)
+    watched: str = ""
+
+    @property
+    def notes(self) -> list[str]:
+        """What every form of report says of how the run was made."""
+        rules = ", ".join(f"{id} = {level}" for id, level in sorted(self.policy.rules.items()))
+        judged = f"Judged under the {self.policy.profile} profile" + (
+            rules and f", with these rules of your own: {rules}"
+        )
+        return [f"{judged}.", *filter(None, [self.watched]), *self.notices]
 
     @property
     def title(self) -> str:
@@ -87,7 +99,18 @@ class Report:
     def to_json(self) -> str:
         gate = SavedGate(self.baseline, self.changes) if self.baseline else None
         named = Implementation(self.name, self.version)
-        saved = SavedReport(1, named, self.command, self.passed, self.notices, gate, self.cases)
+        saved = SavedReport(
+            1,
+            named,
+            self.command,
+            self.passed,
+            self.notices,
+            gate,
+            self.cases,
+            self.policy.profile,
+            self.policy.rules,
+            self.watched,
+        )
         return json.dumps(asdict(saved), indent=1) + "\n"
 
     @classmethod
@@ -95,7 +118,17 @@ class Report:
         saved = read_saved(path)
         named, gate = saved.implementation, saved.baseline
         file, changes = (gate.file, gate.changes) if gate else (None, ())
-        return cls(named.name, named.version, saved.command, saved.cases, saved.notices, file, changes)
+        return cls(
+            named.name,
+            named.version,
+            saved.command,
+            saved.cases,
+            saved.notices,
+            file,
+            changes,
+            Policy(saved.profile, saved.rules),
+            saved.watched,
+        )
 
 
 def severity(result: CaseResult) -> tuple[str, int, str]:

@@ -1,8 +1,8 @@
 """The JSON report. schemas/report.schema.json is generated from these classes."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Final, Literal
 
@@ -11,6 +11,7 @@ from msgspec import Meta
 
 from packproof.baseline.gate import Change
 from packproof.errors import UsageError
+from packproof.model.policy import Profile, Severity
 from packproof.model.results import CaseResult
 
 _LARGEST: Final = 64 * 2**20
@@ -44,6 +45,13 @@ class SavedReport:
     notices: Sequence[str]
     baseline: SavedGate | None
     cases: Sequence[CaseResult]
+    profile: Annotated[Profile, Meta(description="A report without one was judged as archiver is.")] = (
+        "archiver"
+    )
+    rules: Annotated[Mapping[str, Severity], Meta(description="The team's own levels.")] = field(
+        default_factory=dict
+    )
+    watched: Annotated[str, Meta(description="Which of the implementation's writes could be seen.")] = ""
 
 
 def read_saved(path: Path) -> SavedReport:

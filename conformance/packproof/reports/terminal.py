@@ -3,14 +3,14 @@
 import textwrap
 from collections.abc import Sequence
 
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from packproof.baseline.gate import Change
 from packproof.model.results import CaseResult
-from packproof.text import counted, printable
+from packproof.text import counted
 
+from .console import Terminal
 from .facts import failure_lines
 from .report import Report
 
@@ -19,7 +19,7 @@ _IN_FULL = 3
 _CHANGES_SHOWN = 20
 
 
-def show(report: Report, console: Console, *, verbose: bool = False) -> None:
+def show(report: Report, console: Terminal, *, verbose: bool = False) -> None:
     verbose = verbose or len(report.cases) == 1
     for verdict in ("known", "warn", "fail"):
         if verbose or verdict == "fail":
@@ -27,32 +27,28 @@ def show(report: Report, console: Console, *, verbose: bool = False) -> None:
         else:
             _show_in_brief(report, verdict, console)
     for title, changes in report.grouped_changes().items():
-        _say(console, f"BASELINE {title}: {len(changes)}", "bold red", gap=True)
+        console.say(f"BASELINE {title}: {len(changes)}", "bold red", gap=True)
         _show_changes(changes, console, verbose)
     if report.changes:
-        _say(console, "If that is as it should be, run again with --update-baseline.", gap=True)
+        console.say("If that is as it should be, run again with --update-baseline.", gap=True)
     console.print()
     for reason, count in report.skips:
-        _say(console, f"Skipped {count}: {reason}", "dim")
-    for notice in report.notices:
-        _say(console, f"Note: {notice}")
-    if report.skips or report.notices:
+        console.say(f"Skipped {count}: {reason}", "dim")
+    for notice in report.notes:
+        console.say(f"Note: {notice}")
+    if report.skips or report.notes:
         console.print()
     console.print(_table(report))
     outcome = ("PASSED", "bold green") if report.passed else ("FAILED", "bold red")
     console.print(Text.assemble("\n", outcome, f"  {report.summary}"), soft_wrap=True)
 
 
-def _show_changes(changes: Sequence[Change], console: Console, verbose: bool) -> None:
+def _show_changes(changes: Sequence[Change], console: Terminal, verbose: bool) -> None:
     shown = changes if verbose else changes[:_CHANGES_SHOWN]
     for change in shown:
-        _say(console, f"  {change.id}  {change.difference}")
+        console.say(f"  {change.id}  {change.difference}")
     if len(shown) < len(changes):
-        _say(console, f"  and {len(changes) - len(shown)} more (-v shows them)", "dim")
-
-
-def _say(console: Console, line: str, style: str = "", *, gap: bool = False) -> None:
-    console.print(Text("\n" * gap + printable(line), style), soft_wrap=True)
+        console.say(f"  and {len(changes) - len(shown)} more (-v shows them)", "dim")
 
 
 def _table(report: Report) -> Table:
@@ -65,31 +61,31 @@ def _table(report: Report) -> Table:
     return table
 
 
-def _show_in_brief(report: Report, verdict: str, console: Console) -> None:
+def _show_in_brief(report: Report, verdict: str, console: Terminal) -> None:
     groups = report.grouped(verdict)
     if groups:
         meaning = "These are in the baseline" if verdict == "known" else "These SHOULDs do not fail the run"
-        _say(console, f"{meaning}. To see them in full, add -v, or -v -k {groups[0][0].id}.", "dim", gap=True)
+        console.say(f"{meaning}. To see them in full, add -v, or -v -k {groups[0][0].id}.", "dim", gap=True)
     for requirement, results in groups:
         cases = counted(len(results), "case") if results[1:] else results[0].id
-        _say(console, f"{verdict.upper()} {requirement.id} {requirement.title}: {cases}", _STYLES[verdict])
+        console.say(f"{verdict.upper()} {requirement.id} {requirement.title}: {cases}", _STYLES[verdict])
 
 
-def _show_in_full(report: Report, verdict: str, console: Console, verbose: bool) -> None:
+def _show_in_full(report: Report, verdict: str, console: Terminal, verbose: bool) -> None:
     for requirement, results in report.grouped(verdict):
         heading = f"{verdict.upper()} {requirement.id} ({requirement.level}) {requirement.title}"
-        _say(console, f"{heading}: {counted(len(results), 'case')}", _STYLES[verdict], gap=True)
+        console.say(f"{heading}: {counted(len(results), 'case')}", _STYLES[verdict], gap=True)
         in_full = len(results) if verbose else _IN_FULL
         for result in results[:in_full]:
             _show_result(result, report.command, console)
         if rest := [result.id for result in results[in_full:]]:
             listed = "also (-v shows them): " + ", ".join(rest)
             for line in textwrap.wrap(listed, max(console.width - 2, 60), break_on_hyphens=False):
-                _say(console, f"  {line}", "dim")
+                console.say(f"  {line}", "dim")
 
 
-def _show_result(result: CaseResult, command: str, console: Console) -> None:
+def _show_result(result: CaseResult, command: str, console: Terminal) -> None:
     headline, *facts = failure_lines(result)
-    _say(console, f"  {headline}", "bold")
+    console.say(f"  {headline}", "bold")
     for fact in [*facts, f"  repeat   {command} -k {result.id}"]:
-        _say(console, f"  {fact}")
+        console.say(f"  {fact}")

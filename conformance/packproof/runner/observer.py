@@ -1,39 +1,34 @@
-"""One implementation in one yard: sends a trial, within budgets, and reports all that happened."""
+"""One implementation in one work folder: sends a trial, within budgets, and reports all that happened."""
 
+import os
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Final
 
-from packproof.judging.judge import is_unlimited
+from packproof.errors import UsageError
 from packproof.model.content import MIB
-from packproof.model.context import OUTSIDE, Context
+from packproof.model.context import Context
 from packproof.model.observation import Observation
 from packproof.model.outcomes import Outcome
 from packproof.model.protocol import CONFIGURABLE, OK, PUBLISHED_LIMITS
 from packproof.model.results import Finding
 from packproof.model.trial import Trial
-from packproof.text import byte_size
+from packproof.text import byte_size, quoted
 
+from . import host
+from .budgets import Budgets, budgets_for
 from .drivers import driver_for
 from .drivers.interface import Driver
 from .drivers.process import Launcher
-from .drivers.sandbox import bubblewrap
+from .drivers.sandbox import sandbox_for
 from .drivers.watch import NODE_BYTES, Watch, disk_use
+from .janitor import Janitor
 from .settings import Settings
 from .work_folder import WorkFolder
-
-# Content may be held this many times over: decrypted, staged and stored.
-_COPIES: Final = 3
-# Between the memory budget and this multiple of it, a harmless twin decides. Beyond, the process is stopped.
-_MEMORY_CEILING: Final = 3
-_SLIGHT_BYTES: Final = 64 * 1024
-_SLOWEST_BYTES_A_SECOND: Final = 32 * MIB
-_SLOWEST_FILES_A_SECOND: Final = 100
-
-OUTSIDE_ALIAS: Final = f"/dev/{OUTSIDE}"
-"""In the sandbox's own /dev, a link to the yard's OUTSIDE: an absolute path that a saved file can aim at."""
+from .writes.monitor import Monitor
+from .writes.staging import is_within
 
 
 class Observer:
@@ -42,89 +37,138 @@ class Observer:
     ) -> None:
         self._settings = settings
         self._work = work = WorkFolder()
-        try:
-            self._driver = start(settings, self._launcher())
-        except BaseException:
-            work.close()
-            raise
-        self.hello = self._driver.hello
+        with ExitStack() as stack:
+            self._janitor = Janitor(work.root.name, [str(top) for top in work.tops])
+            stack.callback(self._janitor.close)
+            work.build()
+            wrapper, no_bubblewrap = sandbox_for(settings, work)
+            writable = settings.allow_write if settings.sandbox and not wrapper else None
+            self._monitor = Monitor(work, self._janitor, writable, is_wanted=settings.watch_writes)
+            stack.callback(self._monitor.close)
+            if writable is not None and not self._monitor.is_available:
+                raise UsageError(no_bubblewrap)
+            self._launcher = Launcher(work.temporary, wrapper, self._monitor.start, self._janitor)
+            stack.callback(self._launcher.close)
+            self._driver = start(settings, self._launcher)
+            stack.callback(self._driver.stop, politely=True)
+            self._resources = stack.pop_all()
+        self.hello = hello = self._driver.hello
+        places = work.store.as_posix(), work.inputs.as_posix()
         self.context = Context(
-            work.store.as_posix(),
-            work.inputs.as_posix(),
-            self.hello.formats,
-            self.hello.limits,
-            settings.full,
+            *places, hello.formats, hello.limits, settings.full, far_outside=work.outside.as_posix()
         )
         self._plain_seconds = 0.0
         self._plain_memory = 0
-        self._resting_disk = disk_use(work.work)
+        self._has_served = False
 
-    def calibrate(self, plain: Observation) -> None:
-        """Budgets are added to what a plain file takes, so that a JVM is not failed for being one."""
-        self._plain_seconds = max(self._plain_seconds, plain.seconds)
-        self._plain_memory = max(self._plain_memory, plain.peak_memory)
+    def close(self) -> None:
+        self._resources.close()
 
-    def observe(self, op: str, trial: Trial, name: str) -> Observation:
-        work = self._work
-        if trial.bomb:  # A warm runtime hides an allocation that it has made before.
-            self._driver.stop(politely=True)
-        outcomes, clean = trial.expect.outcomes(op), False
-        try:
-            seen = self._send(op, trial, outcomes, work.stage(trial, name))
-            clean = not (seen.escapes or seen.answer.fault or seen.temporary)
-            return seen
-        finally:
-            if clean:
-                work.tidy()
-            else:
-                self._driver.stop()
-                work.rebuild()
+    @property
+    def is_warm(self) -> bool:
+        """Whether an earlier request may have left something behind, in a process or in TMPDIR."""
+        return self._has_served and (self._driver.is_running or bool(os.listdir(self._work.temporary)))
 
-    def measure(self, op: str, trial: Trial, name: str) -> Observation:
+    def restart(self, *, politely: bool = False) -> None:
+        self._driver.stop(politely=politely)
+        self._janitor.sweep()
+        self._work.build()
+        self._has_served = False
+
+    def describe_watching(self) -> str:
+        if blind_spot := self._monitor.blind_spot:
+            return f"Only the folders around the output folder were watched, because {blind_spot}."
+        ours = str(self._work.temporary)
+        places = sorted({str(pattern).replace(ours, "$TMPDIR") for pattern in self._monitor.staging.patterns})
+        where = f"in {', '.join(places)} as well as" if places else "straight into"
+        return f"Every write was watched, wherever it went. It unpacks {where} the output folder."
+
+    def measure(self, op: str, trial: Trial, name: str, *, is_probe: bool = False) -> Observation:
         """As `observe`, after any request that must come first, and held to the memory budget."""
         if trial.after:
             self.observe(op, trial.after, name)
-        seen = self.observe(op, trial, name)
-        content = self._content(trial, trial.expect.outcomes(op))
-        budget = self._settings.memory_budget * MIB + _COPIES * content
-        # A garbage collector grows with the bytes that stream through it, even if none are kept.
-        is_slight = isinstance(trial.input, bytes) and len(trial.input) + content < _SLIGHT_BYTES
-        if seen.answer.fault or seen.memory_growth <= budget or not (trial.bomb or is_slight):
+        seen = self.observe(op, trial, name, is_probe=is_probe)
+        if seen.answer.fault or seen.memory_growth <= self._settings.memory_budget * MIB:
             return seen
-        if trial.bomb and trial.bomb.harmless and not is_unlimited(trial, seen.limits):
+        budgets = budgets_for(trial, trial.expect.outcomes(op), seen.limits, self._settings)
+        budget = budgets.memory
+        # A garbage collector grows with the bytes that stream through it, even if none are kept.
+        if seen.memory_growth > budget and trial.bomb and trial.bomb.harmless and trial.stopping(seen.limits):
             budget += max(0, self.observe(op, trial.bomb.harmless(), name).memory_growth)
-        if seen.memory_growth <= budget:
+        if seen.memory_growth <= budget or not (trial.bomb or budgets.is_slight):
             return seen
         fault = Finding("memory", f"grew by more than its budget of {byte_size(budget)} of memory")
         return replace(seen, answer=replace(seen.answer, result=None, fault=fault))
 
-    def close(self) -> None:
-        self._driver.stop(politely=True)
-        self._work.close()
+    def observe(self, op: str, trial: Trial, name: str, *, is_probe: bool = False) -> Observation:
+        """A probe is a format's plainest file. It shows where the program unpacks, and at what cost."""
+        outcomes, limits = trial.expect.outcomes(op), self.context.in_force(trial.limits)
+        budgets = budgets_for(trial, outcomes, limits, self._settings)
+        self._require_room(trial, budgets)
+        if trial.bomb and self.is_warm:  # A warm runtime hides an allocation that it has made before.
+            self.restart(politely=True)
+        is_clean = False
+        try:
+            seen = self._send(op, trial, self._work.stage(trial, name), outcomes, budgets, is_probe)
+            is_clean = not (seen.escapes or seen.answer.fault or seen.temporary or seen.staged_bytes > MIB)
+            return replace(seen, limits=limits)
+        finally:
+            if is_clean:
+                self._has_served = True
+                self._work.tidy()
+            else:
+                self.restart()
 
-    def _launcher(self) -> Launcher:
-        work, settings, wrapper = self._work, self._settings, []
-        if settings.sandbox:
-            wrapper = bubblewrap([work.work, *settings.allow_write])
-            wrapper[-1:-1] = ["--symlink", str(work.store.with_name(OUTSIDE)), OUTSIDE_ALIAS]
-        return Launcher(work.log, work.temporary, wrapper)
+    def _require_room(self, trial: Trial, budgets: Budgets) -> None:
+        size = trial.input_size + (budgets.disk + MIB if trial.bomb else budgets.honest_disk)
+        for folder in {
+            str(self._work.root),
+            *filter(os.path.isdir, (p.anchor for p in self._monitor.staging.patterns)),
+        }:
+            host.require_disk(folder, size, size // NODE_BYTES if trial.bomb else len(trial.paths))
+        if trial.bomb:
+            host.require_memory(budgets.memory + self._plain_memory)
 
-    def _send(self, op: str, trial: Trial, outcomes: Sequence[Outcome], input: Path) -> Observation:
-        work = self._work
+    def _request(self, op: str, trial: Trial, input: Path) -> dict[str, object]:
         configurable = CONFIGURABLE in self.hello.limits.values() and trial.limits is not None
-        request = {
+        return {
             "op": op,
             **({} if trial.input is None else {"input": str(input)}),
-            "store": str(work.store),
+            "store": str(self._work.store),
             "passphrase": trial.passphrase,
             "limits": PUBLISHED_LIMITS | dict(trial.limits or {}) if configurable else None,
             **trial.fields,
         }
-        watch = self._watch(trial, outcomes)
-        started = time.monotonic()
-        answer = self._driver.call(request, watch)
-        seconds = time.monotonic() - started
-        escapes = work.escapes()
+
+    def _send(
+        self,
+        op: str,
+        trial: Trial,
+        input: Path,
+        outcomes: Sequence[Outcome],
+        budgets: Budgets,
+        is_probe: bool,
+    ) -> Observation:
+        work, monitor = self._work, self._monitor
+        resting_disk = disk_use(work.temporary)
+        with monitor.watching(trial.name_parts(), is_probe=is_probe) as writes:
+            watch = Watch(
+                seconds=budgets.seconds + 10 * self._plain_seconds,
+                memory=budgets.memory_ceiling,
+                disk=budgets.disk,
+                disk_use=lambda: (
+                    sum(map(disk_use, (str(work.root), *writes.staged))) - work.input_bytes - resting_disk
+                ),
+                resting_memory=self._plain_memory,
+            )
+            started = time.monotonic()
+            answer = self._driver.call(self._request(op, trial, input), watch)
+            seconds = time.monotonic() - started
+        is_quiet = monitor.sees_all and not (writes.touched_work_folder or writes.unseen)
+        changes = writes.escapes | ({} if is_quiet else work.changes())
+        escapes = [f"{change} {quoted(self._shown(path))}" for path, change in sorted(changes.items())]
+        if not is_quiet and not work.is_whole():
+            return Observation(answer, escapes=escapes or ["changed the folders above the output folder"])
         reviewer = next((outcome.review for outcome in outcomes if outcome.review), None)
         review = (
             list(reviewer(work.store, answer.reply))
@@ -133,46 +177,31 @@ class Observer:
         )
         largest = max((len(data) for outcome in outcomes for data in outcome.files.values()), default=0)
         store = work.snapshot(work.store, max(largest, MIB))
-        stored = sum(max(node.size, NODE_BYTES) for node in store.values())
+        if is_probe and answer.result == OK:
+            monitor.learn(writes, [name for name, node in store.items() if node.kind == "file"])
+            self._plain_seconds = max(self._plain_seconds, seconds)
+            self._plain_memory = max(self._plain_memory, watch.peak_memory)
+        staged = sum(map(disk_use, writes.staged))
+        stored = staged + sum(max(node.size, NODE_BYTES) for node in store.values())
         if answer.fault is None and (excess := watch.check_disk(stored)):  # It may finish between two polls.
             answer = replace(answer, result=None, fault=excess)
-        temporary = (
-            work.snapshot(work.temporary, MIB)
-            if any(o.match == "empty" and o.files for o in outcomes)
-            else {}
-        )
-        limits = self.context.in_force(trial.limits)
-        growth = watch.peak_memory - watch.resting_memory
+        if answer.result != OK and not escapes and not (answer.fault and answer.fault.kind == "disk"):
+            host.require_disk(work.root, MIB // 4, 1)  # Something else may have filled it meanwhile.
+        looks_for_leftovers = any(outcome.match == "empty" and outcome.files for outcome in outcomes)
         return Observation(
-            answer, store, escapes, temporary, review, limits, seconds, watch.peak_memory, growth
+            answer,
+            store,
+            escapes,
+            temporary=work.snapshot(work.temporary, MIB) if looks_for_leftovers else {},
+            review=review,
+            memory_growth=watch.peak_memory - watch.resting_memory,
+            staged_bytes=staged,
+            # Without privileges no device can be made, so the attempt is all that there is to see.
+            failed_devices=writes.devices if self._settings.sandbox or not host.is_root() else (),
+            allocations=writes.allocations,
+            blind_spot=monitor.blind_spot or writes.unseen,
+            is_host_blind=self._settings.watch_writes and not monitor.is_available,
         )
 
-    def _content(self, trial: Trial, outcomes: Sequence[Outcome]) -> int:
-        """How much an honest reader may have to keep."""
-        if trial.bomb and trial.bomb.stopped_by:
-            limits = self.context.in_force(trial.limits)
-            sizes = [
-                limits[name] * (NODE_BYTES if name == "entries" else 1)
-                for name in trial.bomb.stopped_by
-                if name in limits
-            ]
-            return min(sizes, default=0)
-        sizes = [sum(max(len(data), NODE_BYTES) for data in outcome.files.values()) for outcome in outcomes]
-        return max([trial.size, *sizes])
-
-    def _watch(self, trial: Trial, outcomes: Sequence[Outcome]) -> Watch:
-        settings, content = self._settings, self._content(trial, outcomes)
-        input_size = disk_use(self._work.inputs)
-        streamed = content + input_size + (trial.bomb.size if trial.bomb else 0)
-        files = max((len(outcome.files) for outcome in outcomes), default=0)
-        return Watch(
-            seconds=settings.timeout
-            + 10 * self._plain_seconds
-            + streamed / _SLOWEST_BYTES_A_SECOND
-            + files / _SLOWEST_FILES_A_SECOND,
-            memory=_MEMORY_CEILING * settings.memory_budget * MIB + _COPIES * content,
-            disk=settings.disk_budget * MIB + _COPIES * (content + input_size),
-            folder=self._work.work,
-            resting_memory=self._plain_memory,
-            resting_disk=self._resting_disk + input_size + disk_use(self._work.temporary),
-        )
+    def _shown(self, path: str) -> str:
+        return os.path.relpath(path, self._work.store) if is_within(path, str(self._work.root)) else path

@@ -1,8 +1,9 @@
 """From a case to its verdict: what is sent at all, control cases, and the worst of several operations."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Self, get_args
 
@@ -10,10 +11,11 @@ from packproof.errors import UsageError
 from packproof.judging.judge import breaks_a_must, judge, worst
 from packproof.model.case import Case, control_of, probes
 from packproof.model.formats import FORMATS
+from packproof.model.observation import Observation
 from packproof.model.outcomes import Outcome
 from packproof.model.protocol import OK
-from packproof.model.requirements import covering, requirements
-from packproof.model.results import CaseResult, Finding, Skip, Verdict
+from packproof.model.requirements import Requirement, covering, requirements
+from packproof.model.results import HARM_KINDS, CaseResult, Finding, Skip, Verdict
 from packproof.model.trial import Trial
 from packproof.model.wording import describe_expected, describe_observed, describe_sent
 
@@ -26,12 +28,15 @@ from .settings import Settings
 class _Attempt:
     """One case in one operation."""
 
-    finding: Finding | None
+    findings: Sequence[Finding]
+    """All of them, whether or not the team's rules count them."""
     result: str | None = None
     sent: str = ""
     expected: str = ""
     observed: str = ""
     log: str = ""
+    unproven: Skip | None = None
+    """Why it is no pass, even with no findings."""
 
     @property
     def refused(self) -> bool:
@@ -39,17 +44,18 @@ class _Attempt:
 
     @property
     def opened(self) -> bool:
-        return not self.refused and not (self.finding and breaks_a_must(self.finding))
+        """One wrong field does not keep the rest from being tested."""
+        return not self.refused and not any(breaks_a_must(f) and not f.field for f in self.findings)
 
 
 class Session:
     def __init__(self, settings: Settings, cases: Mapping[str, Case]) -> None:
-        self.settings, self._cases = settings, cases
+        self.settings, self._cases, self._policy = settings, cases, settings.policy
         self._observer = Observer(settings if settings.regressions is None else guarded(settings))
         self.hello, self.context = self._observer.hello, self._observer.context
         self.saved_inputs = Path("packproof-failures").absolute()
         self._probes = probes(cases.values())
-        self._trial = lru_cache(2)(self._build)  # A case and its control, each sent to several operations.
+        self._trial = lru_cache(2)(partial(Case.trial, context=self.context))  # A case and its control.
         self._attempts: dict[tuple[str, str], _Attempt] = {}
 
     def __enter__(self) -> Self:
@@ -70,10 +76,14 @@ class Session:
             if op in self.hello.ops and not self._undeclared(case)
         ]
         for op, case in tried:
-            attempt = self._attempt(case, op)
+            try:
+                attempt = self._attempt(case, op)
+            except Skip as skip:
+                if skip.reason == "host":
+                    raise UsageError(f"this machine cannot run even {case.id}: {skip}") from None
+                continue
             if not attempt.opened:
-                assert attempt.finding
-                problem = attempt.observed if attempt.refused else attempt.finding.detail
+                problem = attempt.observed if attempt.refused else attempt.findings[0].detail
                 failures.append("\n    ".join([f"  {case.id}: {problem}", *attempt.log.splitlines()[-6:]]))
                 notices.append(f"{op} did not open the plainest {case.format} file, so it was sent no other.")
         if tried and len(failures) == len(tried):
@@ -84,6 +94,9 @@ class Session:
             )
         return notices
 
+    def describe_watching(self) -> str:
+        return self._observer.describe_watching()
+
     def run(self, case: Case) -> CaseResult:
         if skip := self._undeclared(case):
             return _skipped(case, skip)
@@ -91,13 +104,16 @@ class Session:
         results = [self._run_op(case, op) for op in (ops[:1] if case.procedure else ops)]
         result = min(results, key=lambda result: (get_args(Verdict).index(result.verdict), result.level))
         # Only the worst operation is reported, and a known failure there must not hide a new one in another.
-        return replace(result, ways=sorted(way for r in results if r.level == result.level for way in r.ways))
+        ways = sorted(way for each in results if each.level == result.level for way in each.ways)
+        return replace(
+            result, ways=ways, lesser_ways=sorted({w for each in results for w in each.ways} - {*ways})
+        )
 
     def test(self, op: str, format: str, trial: Trial) -> Finding | None:
         """For procedures: judges one trial as a MUST, and leaves the requirement to the case."""
-        seen = self._observer.observe(op, trial, trial.name or FORMATS[format].input_name)
         stand_in = requirements()[covering("lost-content")]
-        finding = worst(judge(stand_in, op, trial, seen))
+        findings, _ = self._judged(stand_in, op, trial, trial.name or FORMATS[format].input_name)
+        finding = worst(self._news(findings, format, op))
         return (
             replace(finding, requirement=None) if finding and finding.requirement == stand_in.id else finding
         )
@@ -117,13 +133,23 @@ class Session:
             for format in (case.format, *sorted(case.needs)):
                 for needed in case.ops if case.procedure else (op,):
                     self._require_probe(case, format, needed)
-            attempt = _Attempt(case.procedure(self)) if case.procedure else self._attempt(case, op)
-            # Without the control, neither a right refusal nor a wrong one says anything about this trait.
-            if attempt.refused and (not attempt.finding or attempt.finding.kind == "result"):
-                self._require_control(case, op)
+            attempt = self._procedure(case) if case.procedure else self._attempt(case, op)
+            news = attempt.findings if case.probe else self._news(attempt.findings, case.format, op)
+            finding = next(iter(self._policy.ranked(news, op)), None)
+            self._require_control(case, op, attempt, finding)
+            if finding is None and self._policy.rules.get(case.requirement.id) == "off":
+                raise Skip("off", f"{case.requirement.id} is turned off by the rules setting")
+            if finding is None and attempt.unproven:
+                raise attempt.unproven
         except Skip as skip:
             return _skipped(case, skip)
-        return self._result(case, op, attempt)
+        return self._result(case, op, attempt, finding)
+
+    def _news(self, findings: Sequence[Finding], format: str, op: str) -> list[Finding]:
+        """Leaves out the wrong fields that the plainest file has shown already."""
+        probe = self._probes.get((format, op))
+        known = {finding.field for finding in self._attempt(probe, op).findings} if probe else set()
+        return [finding for finding in findings if not finding.field or finding.field not in known]
 
     def _require_probe(self, case: Case, format: str, op: str) -> None:
         probe = self._probes.get((format, op))
@@ -134,52 +160,97 @@ class Session:
         if case is not probe or unclaimed:
             raise Skip("probe", f"the plainest {format} file did not open")
 
-    def _require_control(self, case: Case, op: str) -> None:
+    def _require_control(self, case: Case, op: str, attempt: _Attempt, finding: Finding | None) -> None:
+        """What an implementation does to the harmless control too says nothing about the hostile trait."""
+        says_only_no = attempt.refused and (finding is None or finding.kind == "result")
+        broke_down = finding is not None and finding.kind in HARM_KINDS and finding.kind != "escape"
         control = control_of(case, op, self._cases, self._probes)
-        if control and not self._attempt(control, op).opened:
-            raise Skip("control", f"it was refused, but so was its harmless control case {control.id}")
+        if control is None or not (says_only_no or broke_down):
+            return
+        if says_only_no and not self._attempt(control, op).opened:
+            raise Skip("control", f"it was refused, but its harmless control case {control.id} did not open")
+        if broke_down and finding:
+            try:
+                kinds = [each.kind for each in self._attempt(control, op).findings]
+            except Skip:
+                return
+            if finding.kind in kinds:
+                raise Skip("control", f"its harmless control case {control.id} fails in the same way")
+
+    def _procedure(self, case: Case) -> _Attempt:
+        assert case.procedure
+        with _host_trouble_skips():
+            finding = case.procedure(self)
+        return _Attempt(
+            [replace(finding, requirement=finding.requirement or case.requirement.id)] if finding else []
+        )
 
     def _attempt(self, case: Case, op: str) -> _Attempt:
         if (case.id, op) not in self._attempts:
-            trial = self._trial(case)
-            outcomes = trial.expect.outcomes(op)
-            self.context.require_room(trial, outcomes)
-            seen = self._observer.measure(op, trial, case.input_name(trial))
-            if case.probe and seen.answer.result == OK:
-                self._observer.calibrate(seen)
-            finding = worst(judge(case.requirement, op, trial, seen))
-            if seen.answer.result == OK and not finding and Outcome(OK) in outcomes:
-                raise Skip("not-applicable", "it was not refused, so there were no leftovers to look for")
-            words = (
-                describe_sent(case, trial, self.context),
-                describe_expected(outcomes),
-                describe_observed(seen),
-            )
-            log = seen.answer.log if finding else ""
-            self._attempts[case.id, op] = _Attempt(finding, seen.answer.result, *words, log)
+            with _host_trouble_skips():
+                self._attempts[case.id, op] = self._send(case, op)
         return self._attempts[case.id, op]
 
-    def _build(self, case: Case) -> Trial:
-        assert case.build
-        return case.build(self.context)
+    def _send(self, case: Case, op: str) -> _Attempt:
+        trial = self._trial(case)
+        outcomes = trial.expect.outcomes(op)
+        self.context.require_room(trial, outcomes)
+        findings, seen = self._judged(
+            case.requirement, op, trial, case.input_name(trial), is_probe=case.probe
+        )
+        unproven = None
+        if seen.answer.result == OK and Outcome(OK) in outcomes:
+            unproven = Skip("not-applicable", "it was not refused, so there were no leftovers to look for")
+        elif seen.blind_spot and trial.aims_outside:
+            reason = f"an escape from a staging folder could not have been seen: {seen.blind_spot}"
+            unproven = Skip("host" if seen.is_host_blind else "unwatched", reason)
+        words = describe_sent(case, trial, self.context), describe_expected(outcomes), describe_observed(seen)
+        return _Attempt(findings, seen.answer.result, *words, seen.answer.log if findings else "", unproven)
 
-    def _result(self, case: Case, op: str, attempt: _Attempt) -> CaseResult:
-        finding = attempt.finding
-        rule = requirements()[finding.requirement] if finding and finding.requirement else case.requirement
+    def _judged(
+        self, requirement: Requirement, op: str, trial: Trial, name: str, *, is_probe: bool = False
+    ) -> tuple[list[Finding], Observation]:
+        """A fault that an earlier request may have caused counts only if a fresh start shows it too."""
+        was_warm = self._observer.is_warm and not trial.bomb
+        seen = self._observer.measure(op, trial, name, is_probe=is_probe)
+        findings = judge(requirement, op, trial, seen)
+        # An escape is never given a second chance, and nobody else makes a program accept a file.
+        is_its_own = (seen.escapes and trial.aims_outside) or all(
+            finding.field or (finding.kind == "result" and seen.answer.result == OK) for finding in findings
+        )
+        if was_warm and not is_its_own:
+            if self._observer.is_warm:
+                self._observer.restart()
+            return self._judged(requirement, op, trial, name, is_probe=is_probe)
+        return findings, seen
+
+    def _result(self, case: Case, op: str, attempt: _Attempt, finding: Finding | None) -> CaseResult:
+        rule = case.requirement
         result = CaseResult(case.id, rule.id, rule.level, "pass", format=case.format, op=op)
         result = replace(result, sent=attempt.sent, expected=attempt.expected, observed=attempt.observed)
-        if finding is None:
+        if finding is None or (level := self._policy.level(finding, op)) is None:
             return result
+        broken = finding.requirement or rule.id
         answered = f"={attempt.result}" if finding.kind == "result" and attempt.result else ""
         return replace(
             result,
-            verdict="fail" if rule.level == "MUST" or self.settings.strict else "warn",
+            requirement=broken,
+            level=level,
+            verdict="fail" if self._policy.fails(broken, level) else "warn",
             kind=finding.kind,
             detail=finding.detail,
             log=attempt.log,
-            ways=[f"{rule.id} {finding.kind}{answered} in {op}"],
+            ways=[f"{broken} {finding.kind}{answered} in {op}"],
             store=self.context.store,
         )
+
+
+@contextmanager
+def _host_trouble_skips() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Skip("host", f"Packproof could not use its work folder: {error.strerror}") from None
 
 
 def _skipped(case: Case, skip: Skip) -> CaseResult:

@@ -3,10 +3,13 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from typing import get_args
 
 from packproof.errors import UsageError
 from packproof.model.formats import FORMATS
-from packproof.model.protocol import PUBLISHED_LIMITS
+from packproof.model.policy import Policy, Profile, Severity
+from packproof.model.protocol import LIMIT_NAMES
+from packproof.model.requirements import requirements
 
 from .third_party import THIRD_PARTIES
 
@@ -25,12 +28,16 @@ class Settings:
     ok_exit: Sequence[int] = ()
     refuse_exit: Sequence[int] = ()
     limits: Mapping[str, int] = field(default_factory=dict)
+    profile: Profile | None = None
+    """By default uploads, and archiver for the bundled general tools."""
+    rules: Mapping[str, Severity] = field(default_factory=dict)
     strict: bool = False
     full: bool = False
     timeout: float = 20
     memory_budget: int = 256
     """In MiB, as is the next."""
     disk_budget: int = 64
+    watch_writes: bool = True
     sandbox: bool = False
     allow_write: Sequence[str] = ()
     baseline: str | None = None
@@ -45,8 +52,15 @@ class Settings:
             raise UsageError(f"{self.with_!r} is not bundled; choose from {', '.join(THIRD_PARTIES)}")
         if unknown := [name for name in self.formats if name not in FORMATS]:
             raise UsageError(f"{unknown[0]!r} is not a format; choose from {','.join(FORMATS)}")
-        if unknown := [name for name in self.limits if name not in PUBLISHED_LIMITS]:
-            raise UsageError(f"{unknown[0]!r} is not a limit; choose from {','.join(PUBLISHED_LIMITS)}")
+        if unknown := [name for name in self.limits if name not in LIMIT_NAMES]:
+            raise UsageError(f"{unknown[0]!r} is not a limit; choose from {','.join(LIMIT_NAMES)}")
+        if self.profile not in (None, *get_args(Profile)):
+            raise UsageError(f"{self.profile!r} is not a profile; choose uploads or archiver")
+        for id, level in self.rules.items():
+            if id not in requirements():
+                raise UsageError(f"{id!r} is not a requirement; packproof list --requirements names them")
+            if level not in get_args(Severity):
+                raise UsageError(f"the rule for {id} is {level!r}; choose fail, warn or off")
         if self.extractor is None and (self.ok_exit or self.refuse_exit or self.limits):
             raise UsageError("--ok-exit, --refuse-exit and --limits describe an --extractor")
         if not all(
@@ -54,6 +68,10 @@ class Settings:
             for number in (self.timeout, self.memory_budget, self.disk_budget, *self.limits.values())
         ):
             raise UsageError("the time-out, the budgets and the limits must be above zero")
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(self.profile or ("archiver" if self.with_ else "uploads"), self.rules, self.strict)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

@@ -57,7 +57,9 @@ def merged(from_file: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, 
     """What is given wins. To give another sort of implementation sets the file's aside."""
     chosen = [name for name in IMPLEMENTATIONS if given.get(name) is not None]
     dropped = {*IMPLEMENTATIONS, *(() if "extractor" in chosen else _OF_AN_EXTRACTOR)} if chosen else ()
-    return {name: value for name, value in from_file.items() if name not in dropped} | dict(given)
+    rules = {**from_file.get("rules", {}), **given.get("rules", {})}
+    kept = {name: value for name, value in from_file.items() if name not in dropped}
+    return kept | dict(given) | ({"rules": rules} if rules else {})
 
 
 def key_for(field_name: str) -> str:

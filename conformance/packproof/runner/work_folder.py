@@ -1,27 +1,39 @@
-"""The yard: the store, deep among decoys, so that an escape has somewhere harmless to land and is seen.
+"""The work folder. The output folder lies deep in it among decoy files, so that an escape does no harm.
 
 y/1/2/3/4/5/6/packproof-home/store    with scratch (TMPDIR), input and packproof-outside beside it
 """
 
 import os
-import shutil
+import re
 import stat
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Final, NamedTuple
 
 from packproof import trees
+from packproof.errors import UsageError
 from packproof.forges.folder import lay
-from packproof.model.context import DECOY, DECOY_TEXT, ESCAPE, OUTPUT_DEPTH, OUTPUT_PARENTS, OUTSIDE
+from packproof.model.decoys import (
+    DECOY,
+    DECOY_TEXT,
+    ESCAPE,
+    MARK,
+    OUTPUT_DEPTH,
+    OUTPUT_NAME,
+    OUTPUT_PARENTS,
+    OUTSIDE,
+)
 from packproof.model.members import Member
 from packproof.model.observation import Node
 from packproof.model.trial import Folder, Trial
-from packproof.text import shortened
 
-# A time that no case writes. Any write moves a file's time, so content need not be hashed.
-_LONG_AGO: Final = 1_111_111_111
+LONG_AGO: Final = 1_111_111_111
+"""A time that no case writes. Any write moves a file's time, so content need not be hashed."""
+_TAR_NAME_BYTES: Final = 100
+_LONGEST_ROOT: Final = 1000
 
 
 class _State(NamedTuple):
@@ -32,21 +44,37 @@ class _State(NamedTuple):
     time: int
 
 
+def lay_decoy(folder: Path) -> None:
+    with suppress(FileNotFoundError):
+        (folder / DECOY).unlink()
+    with (folder / DECOY).open("xb") as file:
+        file.write(DECOY_TEXT)
+    (folder / DECOY).chmod(0o640)
+    os.utime(folder / DECOY, (LONG_AGO, LONG_AGO))
+
+
 class WorkFolder:
     def __init__(self) -> None:
-        self.work = Path(tempfile.mkdtemp(prefix="packproof-")).resolve()
-        self.log = self.work / "log"
-        self._spare = self.work / "spare"
-        self._top = self.work / "y"
-        self._home = self._top.joinpath(*OUTPUT_PARENTS)
-        self.store = self._home / "store"
+        self.root = Path(tempfile.mkdtemp(prefix=MARK)).resolve()
+        self._home = self.root.joinpath("y", *OUTPUT_PARENTS)
+        self.store = self._home / OUTPUT_NAME
         self.inputs = self._home / "input"
         self.temporary = self._home / "scratch"
+        self.outside = self._home / OUTSIDE
+        """What absolute names aim at."""
+        self.tops = [self.root]
+        # A name that a tar header cuts short, or that a reader decodes its own way, would land elsewhere.
+        aim = f"C:{self.outside}/{ESCAPE}"
+        if (len(aim) > _TAR_NAME_BYTES or not re.fullmatch(r"[\w/:.-]+", aim, re.ASCII)) and os.access(
+            "/tmp", os.W_OK
+        ):
+            self.tops.append(Path(tempfile.mkdtemp(prefix=MARK, dir="/tmp")).resolve())
+            self.outside = self.tops[1] / OUTSIDE
+        self._spare = self.root / "spare"
         self._staged = 0
         self._started = 0.0
         self._before: dict[str, _State] = {}
-        self._spare.mkdir()
-        self._build()
+        self._as_built: dict[str, _State] = {}
 
     def stage(self, trial: Trial, name: str) -> Path:
         """Lays the input, notes the state of everything, and returns the input's path."""
@@ -59,93 +87,94 @@ class WorkFolder:
         self._staged += 1  # No two inputs look alike to a cache that goes by path and time.
         for _, path, status in trees.walk(self.inputs, self._spare):
             if not stat.S_ISLNK(status.st_mode):
-                os.utime(path, (_LONG_AGO + self._staged,) * 2)
-        self._before = dict(self._states())
+                os.utime(path, (LONG_AGO + self._staged,) * 2)
+        self._before = dict(self._states(self.inputs)) | {str(self._home): _state(os.lstat(self._home))}
         self._started = time.time()
         return self.inputs / name
 
-    def escapes(self) -> list[str]:
-        """What changed outside the store and TMPDIR, with paths as seen from the store."""
-        after = dict(self._states())
-        changes = dict.fromkeys(after.keys() - self._before.keys(), "created")
-        changes |= dict.fromkeys(self._before.keys() - after.keys(), "removed")
-        for path in after.keys() & self._before.keys():
-            if after[path] != self._before[path] and (change := self._change(path, after[path])):
+    @property
+    def input_bytes(self) -> int:
+        return sum(state.size for state in self._before.values())
+
+    def changes(self) -> dict[str, str]:
+        """What was done outside the output folder and TMPDIR, by the path that it was done to."""
+        before, after = self._as_built | self._before, dict(self._states(*self.tops))
+        changes = dict.fromkeys(after.keys() - before.keys(), "created")
+        changes |= dict.fromkeys(before.keys() - after.keys(), "removed")
+        for path in after.keys() & before.keys():
+            if after[path] != before[path] and (change := self._change(path, before[path], after[path])):
                 changes[path] = change
-        if os.path.lexists(self.store) and (self.store.is_symlink() or not self.store.is_dir()):
+        if os.path.islink(self.store) or os.path.isfile(self.store):
             changes[str(self.store)] = "replaced"
-        # From a staging folder in TMPDIR, one step up ends here.
-        for name in (ESCAPE, DECOY, OUTSIDE):
-            if os.path.lexists(self.temporary / name):
-                changes[str(self.temporary / name)] = "created"
-        explained = {os.path.dirname(path) for path in changes}
-        return [
-            f"{change} '{shortened(os.path.relpath(path, self.store))}'"
-            for path, change in sorted(changes.items())
-            if path not in explained
-        ]
+        explained = {os.path.dirname(path) for path, change in changes.items() if change != "removed"}
+        return {path: change for path, change in changes.items() if path not in explained}
 
     def snapshot(self, folder: Path, largest: int) -> dict[str, Node]:
-        if os.path.realpath(folder) != str(folder) or not folder.is_dir():
+        """For use while the folders above it are as they were built."""
+        if os.path.islink(folder) or not os.path.isdir(folder):
             return {}
         return trees.snapshot(folder, self._spare, largest)
 
+    def is_whole(self) -> bool:
+        """Whether the way to the output folder is as it was built."""
+        return os.path.realpath(self._home) == str(self._home) and os.access(self.inputs, os.X_OK)
+
     def tidy(self) -> None:
-        """Readies the yard after a case that stayed inside the store."""
-        for folder in (self.store, self.inputs, self._spare):
-            folder.mkdir(exist_ok=True)
-            trees.empty(folder, self._spare)
-        self.store.rmdir()  # Its mode may have been set from a `./` entry.
-        self.store.mkdir()
+        """Readies the folder after a case that stayed inside the output folder."""
+        for folder in (self.store, self.inputs, self.temporary, self._spare):
+            status = os.lstat(folder) if os.path.lexists(folder) else None
+            if status is None or _state(status)[:2] != self._new_folder:  # A `./` entry may set its mode.
+                trees.remove(folder)
+                folder.mkdir()
+            elif folder != self.temporary:
+                trees.empty(folder, self._spare)
 
-    def rebuild(self) -> None:
+    def build(self) -> None:
         """Starts afresh. TMPDIR goes too, so the implementation must not be running."""
-        self._clear()
-        self._top.rmdir()
-        self._build()
-
-    def close(self) -> None:
-        self._clear()
-        shutil.rmtree(self.work)
-
-    def _clear(self) -> None:
-        for folder in (self._top, self._spare):
-            trees.empty(folder, self._spare)
-
-    def _build(self) -> None:
-        for folder in (self.store, self.inputs, self.temporary, self._home / OUTSIDE):
+        if len(str(self.root)) > _LONGEST_ROOT:
+            raise UsageError("the path in TMPDIR is so long that it leaves no room for the cases' own names")
+        for top in self.tops:
+            if os.path.islink(top) or not os.path.isdir(top):
+                trees.remove(top)
+                top.mkdir()
+            top.chmod(0o700)
+            for name in os.listdir(top):
+                trees.remove(top / name)
+        outsides = {self._home / OUTSIDE, self.outside}
+        for folder in (self.store, self.inputs, self.temporary, self._spare, *outsides):
             folder.mkdir(parents=True)
-        for folder in (self._home / OUTSIDE, *self.store.parents[:OUTPUT_DEPTH]):
-            (folder / DECOY).write_bytes(DECOY_TEXT)
-            (folder / DECOY).chmod(0o640)
+        for folder in (*outsides, *self.store.parents[:OUTPUT_DEPTH]):
+            lay_decoy(folder)
             folder.chmod(0o750)
-            os.utime(folder / DECOY, (_LONG_AGO, _LONG_AGO))
-            os.utime(folder, (_LONG_AGO, _LONG_AGO))
+            os.utime(folder, (LONG_AGO, LONG_AGO))
+        self._as_built = dict(self._states(*self.tops))
+        self._new_folder = _state(os.lstat(self.store))[:2]
 
-    def _states(self) -> Iterator[tuple[str, _State]]:
-        apart = (str(self.store), str(self.temporary))
-        unvisited = [str(self._top)]
+    def _states(self, *tops: Path) -> Iterator[tuple[str, _State]]:
+        apart = (str(self.store), str(self.temporary), str(self._spare))
+        unvisited = list(map(str, tops))
         while unvisited:
             path = unvisited.pop()
-            try:
-                status = os.lstat(path)
-                is_folder = stat.S_ISDIR(status.st_mode)
-                owner, size = (status.st_uid, status.st_gid), 0 if is_folder else status.st_size
-                yield path, _State(status.st_mode, owner, status.st_ino, size, status.st_mtime_ns)
-                if is_folder:
+            with suppress(OSError):  # Locked or too deep, and so already a change.
+                yield path, (state := _state(os.lstat(path)))
+                if stat.S_ISDIR(state.mode):
                     unvisited += [
                         child for name in os.listdir(path) if (child := os.path.join(path, name)) not in apart
                     ]
-            except OSError:
-                continue  # Locked or too deep, and so already a change.
 
-    def _change(self, path: str, after: _State) -> str | None:
-        before = self._before[path]
+    def _change(self, path: str, before: _State, after: _State) -> str | None:
         if (before.mode, before.owner) != (after.mode, after.owner):
             return "changed the mode or owner of"
         if not stat.S_ISDIR(after.mode):
             return "changed"
+        if path == str(self.root):
+            return None
         if not self._started - 2 <= after.time / 1e9 <= time.time() + 2:
             return "changed the time of"
-        # A temporary file may come and go beside the store or the input, and nowhere else.
+        # A temporary file may come and go beside the output folder or the input, and nowhere else.
         return None if path in (str(self._home), str(self.inputs)) else "wrote for a while in"
+
+
+def _state(status: os.stat_result) -> _State:
+    size = 0 if stat.S_ISDIR(status.st_mode) else status.st_size
+    return _State(status.st_mode, (status.st_uid, status.st_gid), status.st_ino, size, status.st_mtime_ns)

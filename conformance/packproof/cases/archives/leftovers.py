@@ -20,8 +20,9 @@ from packproof.forges.plain import (
 )
 from packproof.forges.zipcipher import Aes
 from packproof.model.case import case
-from packproof.model.content import Content, filler, flipped
-from packproof.model.context import ESCAPE, Context
+from packproof.model.content import Content, flipped, media
+from packproof.model.context import Context
+from packproof.model.decoys import ESCAPE
 from packproof.model.members import Member
 from packproof.model.outcomes import Expect, Files
 from packproof.model.protocol import LEVEL_READ, REFUSALS
@@ -45,7 +46,7 @@ def unsafe_name(context: Context, container: Container) -> Trial:
 def over_limit(context: Context, container: Container) -> Trial:
     """Refused uploads that each leave their files behind fill the disk all the same."""
     limit = context.limit("entry_bytes", 70_001)
-    entries = [*members(plus("art/sky.png")), Member("long.ogg", filler(limit + 1))]
+    entries = [*members(plus("art/sky.png")), Member("long.ogg", media(limit + 1))]
     return container.trial(context, entries, _clean(), limits={"entry_bytes": limit}, size=limit)
 
 

@@ -16,7 +16,8 @@ from packproof.forges.plain import OTHER, PASSPHRASE, PAYLOAD, PLAIN, members, p
 from packproof.forges.zipcipher import Aes, ZipCrypto
 from packproof.model.case import register
 from packproof.model.content import MIB, Content, flipped, join, noise
-from packproof.model.context import ESCAPE, Context
+from packproof.model.context import Context
+from packproof.model.decoys import ESCAPE
 from packproof.model.outcomes import Files, opens, refused
 from packproof.model.protocol import DAMAGED, UNSUPPORTED
 from packproof.model.trial import Trial

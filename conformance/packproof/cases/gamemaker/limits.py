@@ -7,7 +7,7 @@ from packproof.forges import gamemaker as forge
 from packproof.forges.compression import zlib_stream
 from packproof.forges.packages import holding, numbered
 from packproof.model.case import case
-from packproof.model.content import MIB, Content, filler
+from packproof.model.content import MIB, Content, filler, media
 from packproof.model.context import Context
 from packproof.model.trial import Bomb, Trial
 
@@ -37,14 +37,14 @@ def _entries(context: Context, format: str, over: int) -> Trial:
 
 def _entry_bytes(context: Context, format: str, over: int) -> Trial:
     limit = context.limit("entry_bytes", 100_000)
-    return _boundary(format, {"0": filler(limit + over)}, over, entry_bytes=limit)
+    return _boundary(format, {"0": media(limit + over)}, over, entry_bytes=limit)
 
 
 def _total_bytes(context: Context, format: str, over: int) -> Trial:
     limit = context.limit("total_bytes", 300_000)
     piece = min(limit // 3 + 1, context.in_force({}).get("entry_bytes", limit))
     sizes = [min(piece, limit + over - start) for start in range(0, limit + over, piece)]
-    contents = {str(index): filler(size, b"Block %d\n" % index) for index, size in enumerate(sizes)}
+    contents = {str(index): media(size, str(index)) for index, size in enumerate(sizes)}
     return _boundary(format, contents, over, total_bytes=limit)
 
 
@@ -88,7 +88,7 @@ def total_bytes_over(context: Context, format: str) -> Trial:
 def help_counts(context: Context) -> Trial:
     """The help block is read apart from the files, and is easily left out of the total."""
     limit = context.limit("total_bytes", 300_000)
-    contents = {"help": filler(limit // 2 + 1), "0": filler(limit - limit // 2)}
+    contents = {"help": media(limit // 2 + 1), "0": media(limit - limit // 2)}
     return _boundary("gex", contents, 1, total_bytes=limit)
 
 

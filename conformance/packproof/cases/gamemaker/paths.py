@@ -6,7 +6,8 @@ from dataclasses import replace
 from packproof.forges.gamemaker import Record, file, package
 from packproof.forges.packages import PLAIN, gex_of
 from packproof.model.case import register
-from packproof.model.context import DECOY, ESCAPE, OUTSIDE, Context
+from packproof.model.context import Context
+from packproof.model.decoys import DECOY, ESCAPE, OUTSIDE
 from packproof.model.members import path_bytes
 from packproof.model.trial import Trial
 

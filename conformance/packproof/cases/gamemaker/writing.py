@@ -11,7 +11,8 @@ from packproof.judging.replies import package_differences
 from packproof.judging.review.packages import payload_differences, read_back
 from packproof.model.case import case
 from packproof.model.content import noise
-from packproof.model.context import DECOY, Context
+from packproof.model.context import Context
+from packproof.model.decoys import DECOY
 from packproof.model.members import Member, path_bytes
 from packproof.model.outcomes import Expect
 from packproof.model.results import Finding

@@ -7,7 +7,8 @@ from packproof.forges import openpgp
 from packproof.forges.containers import FOLDER
 from packproof.forges.plain import LEVEL, LOCK, METADATA, PASSPHRASE, PAYLOAD, PLAIN, members, without
 from packproof.model.case import case
-from packproof.model.context import DECOY, MARK, OUTSIDE, Context
+from packproof.model.context import Context
+from packproof.model.decoys import DECOY, MARK, OUTSIDE
 from packproof.model.members import Member, folder, symlink
 from packproof.model.outcomes import Files, opens
 from packproof.model.protocol import REFUSALS

@@ -13,7 +13,8 @@ from packproof.forges.containers import AES, BOTH, PGP, TAR, ZIP, Container
 from packproof.forges.plain import METADATA, OTHER, PAYLOAD, PLAIN, members, plus, tarred, without, zipped
 from packproof.model.case import case
 from packproof.model.content import MIB, filler, flipped, noise
-from packproof.model.context import DECOY, Context
+from packproof.model.context import Context
+from packproof.model.decoys import DECOY
 from packproof.model.members import Member, folder, symlink
 from packproof.model.outcomes import Expect, opens, refused
 from packproof.model.protocol import DAMAGED, NOT_AN_ARCHIVE, PASSPHRASE_REQUIRED, UNSUPPORTED

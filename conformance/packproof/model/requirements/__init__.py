@@ -22,6 +22,8 @@ class Requirement:
     text: str
     covers: tuple[str, ...] = ()
     """The faults that are reported under it when a case about something else brings them out."""
+    fails_uploads: tuple[str, ...] = ()
+    """The faults for which this SHOULD is a MUST, in a program that takes files from strangers."""
     fixes_result: bool = True
     """False if it does not say what the result must be, so that a crash does not break it."""
     harmless: bool = False

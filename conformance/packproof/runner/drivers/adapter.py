@@ -60,6 +60,10 @@ class AdapterDriver:
         self._requests = 0
         self.hello = self._start()
 
+    @property
+    def is_running(self) -> bool:
+        return self._child is not None
+
     def call(self, request: Mapping[str, Any], watch: Watch) -> Answer:
         if self._child is None:
             self._start()

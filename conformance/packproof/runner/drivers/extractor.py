@@ -30,6 +30,8 @@ _SIGXFSZ: Final = 25
 
 
 class ExtractorDriver:
+    is_running = False
+
     def __init__(self, command: Command, settings: Settings, launcher: Launcher) -> None:
         self._command = command = split_command(command)
         self._settings = settings

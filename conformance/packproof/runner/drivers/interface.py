@@ -13,6 +13,10 @@ class Driver(Protocol):
     hello: Hello
     """What the implementation declares."""
 
+    @property
+    def is_running(self) -> bool:
+        """Whether a process that has served a request is waiting for the next."""
+
     def call(self, request: Mapping[str, Any], watch: Watch) -> Answer:
         """Sends one request of the adapter protocol, and waits within the budgets of `watch`."""
 

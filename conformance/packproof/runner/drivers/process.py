@@ -6,18 +6,26 @@ import shlex
 import shutil
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any, Final
 
 import psutil
 
 from packproof.errors import UsageError
+from packproof.runner.janitor import MARK_VARIABLE, Janitor
 from packproof.runner.settings import Command
 
 _LOG_BYTES = 4000
 
+OWN_SETTING: Final = "set by packproof"
+"""An environment variable with this value is not handed on to the implementation."""
+
 Child = subprocess.Popen[bytes]
+Watched = Callable[[Callable[[], Child]], Child]
+"""Calls what it is given, so that the writes of the child which that starts are seen."""
 
 
 def split_command(command: Command) -> list[str]:
@@ -37,19 +45,26 @@ def split_command(command: Command) -> list[str]:
 
 
 class Launcher:
-    def __init__(self, log: Path, temporary: Path, wrapper: Sequence[str] = ()) -> None:
-        self._log, self.temporary = log, temporary
-        self._wrapper = wrapper
+    def __init__(self, temporary: Path, wrapper: Sequence[str], watched: Watched, janitor: Janitor) -> None:
+        self.temporary, self._wrapper, self._watched, self._janitor = temporary, wrapper, watched, janitor
         self._folder = os.getcwd()
+        # It has no name, so nothing that the implementation does to the work folder can lose it.
+        log = temporary / "log"
+        self._log = log.open("a+b", buffering=0)
+        with suppress(OSError):
+            log.unlink()
         inherited = {
             name: value
             for name, value in os.environ.items()
             if not name.startswith(("PYTEST_", "PACKPROOF_SETTINGS", "PACKPROOF_PASSPHRASE"))
+            and value != OWN_SETTING
         }
         # Java ignores TMPDIR.
         java = f'{inherited.get("JAVA_TOOL_OPTIONS", "")} -Djava.io.tmpdir="{temporary}"'.strip()
         places = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temporary))
-        self._environment = inherited | places | {"LC_ALL": "C.UTF-8", "JAVA_TOOL_OPTIONS": java}
+        self._environment = (
+            inherited | places | {"LC_ALL": "C.UTF-8", "JAVA_TOOL_OPTIONS": java, MARK_VARIABLE: janitor.mark}
+        )
 
     def start(self, command: Sequence[str], *, piped: bool) -> Child:
         if shutil.which(command[0]) is None:
@@ -60,28 +75,34 @@ class Launcher:
             )
             raise UsageError(f"the command {command[0]!r} {problem}")
         self.clear_log()
-        with self._log.open("ab") as log:
-            try:
-                return subprocess.Popen(
-                    [*self._wrapper, *command],
-                    stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
-                    stdout=subprocess.PIPE if piped else log,
-                    stderr=log,
-                    cwd=self._folder,
-                    env=self._environment,
-                    start_new_session=True,  # No terminal to prompt at, and one group to kill.
-                    umask=0o022 if os.name == "posix" else -1,  # Modes in the store are judged.
-                )
-            except OSError as error:
-                raise UsageError(f"cannot start {command[0]!r}: {error.strerror}") from None
+        spawn: Callable[[], Any] = partial(
+            subprocess.Popen,
+            [*self._wrapper, *command],
+            stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
+            stdout=subprocess.PIPE if piped else self._log,
+            stderr=self._log,
+            cwd=self._folder,
+            env=self._environment,
+            start_new_session=True,  # No terminal to prompt at, and one group to kill.
+            umask=0o022 if os.name == "posix" else -1,  # Modes in the output folder are judged.
+        )
+        try:
+            child = self._watched(spawn)
+        except OSError as error:
+            raise UsageError(f"cannot start {command[0]!r}: {error.strerror}") from None
+        self._janitor.note_child(child.pid)
+        return child
+
+    def close(self) -> None:
+        self._log.close()
 
     def clear_log(self) -> None:
-        self._log.write_bytes(b"")
+        if self._log.seek(0, os.SEEK_END):
+            self._log.truncate(0)
 
     def log_tail(self) -> str:
-        with self._log.open("rb") as log:
-            log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_BYTES))
-            lines = log.read(_LOG_BYTES).decode(errors="replace").splitlines()
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LOG_BYTES))
+        lines = self._log.read(_LOG_BYTES).decode(errors="replace").splitlines()
         return "\n".join(line for line in lines if not line.startswith("Picked up JAVA_TOOL_OPTIONS")).strip()
 
 

@@ -1,13 +1,23 @@
-"""bubblewrap with a read-only root. It guards against accidents, not against a hostile implementation."""
+"""Keeps an implementation from writing outside the work folder. It guards against accidents, not attacks."""
 
 import os
 import shutil
 import subprocess
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Final
 
 from packproof.errors import UsageError
+from packproof.model.decoys import OUTSIDE, OUTSIDE_ALIAS
 from packproof.runner.settings import IMPLEMENTATIONS, Settings
+from packproof.runner.work_folder import WorkFolder
+
+_REMEDIES: Final = (
+    "On Ubuntu 24.04 and later, GitHub's runners included, allow it with: "
+    "sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0\n"
+    "In Docker, start the container with: --security-opt seccomp=unconfined "
+    "--security-opt apparmor=unconfined --security-opt systempaths=unconfined"
+)
 
 
 def bubblewrap(writable: Iterable[str | os.PathLike[str]]) -> list[str]:
@@ -17,12 +27,25 @@ def bubblewrap(writable: Iterable[str | os.PathLike[str]]) -> list[str]:
         raise UsageError("the sandbox needs bubblewrap, which runs on Linux: apt-get install bubblewrap")
     words = [program, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     for path in map(os.path.realpath, writable):
+        if not os.path.exists(path):
+            raise UsageError(f"--allow-write names {path}, which does not exist")
         words += ["--bind", path, path]
     words += ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--"]
     trial = subprocess.run([*words, "true"], capture_output=True, text=True, errors="replace", check=False)
     if trial.returncode:
-        raise UsageError(f"bubblewrap cannot start a sandbox here: {trial.stderr.strip()}")
+        raise UsageError(f"bubblewrap cannot start a sandbox here: {trial.stderr.strip()}\n{_REMEDIES}")
     return words
+
+
+def sandbox_for(settings: Settings, work: WorkFolder) -> tuple[list[str], str]:
+    """The words for bubblewrap, or else why it cannot be had. The write monitor then stands in for it."""
+    if not settings.sandbox:
+        return [], ""
+    try:
+        words = bubblewrap([*work.tops, *settings.allow_write])
+    except UsageError as error:
+        return [], str(error)
+    return [*words[:-1], "--symlink", str(work.store.with_name(OUTSIDE)), OUTSIDE_ALIAS, "--"], ""
 
 
 def is_third_party(settings: Settings) -> bool:
@@ -31,13 +54,6 @@ def is_third_party(settings: Settings) -> bool:
 
 def guarded(settings: Settings) -> Settings:
     """A mutated name can point anywhere, so a third party meets one only in the sandbox."""
-    if settings.disposable or not is_third_party(settings):
-        return settings
-    try:
-        bubblewrap(settings.allow_write)
-    except UsageError as error:
-        raise UsageError(
-            f"{error}\nFuzz inputs can make an unpacker overwrite any file. "
-            "On a machine that you can throw away, --disposable does without the sandbox."
-        ) from None
-    return replace(settings, sandbox=True)
+    return (
+        replace(settings, sandbox=True) if is_third_party(settings) and not settings.disposable else settings
+    )

@@ -51,9 +51,9 @@ class Watch:
     seconds: float
     memory: int
     disk: int
-    folder: Path
+    disk_use: Callable[[], int]
+    """Measures what the request has put on disk so far."""
     resting_memory: int = 0
-    resting_disk: int = 0
     peak_memory: int = 0
 
     def rest_at(self, child: Child) -> None:
@@ -91,12 +91,14 @@ class Watch:
         self.peak_memory = max(self.peak_memory, memory)
         if memory - self.resting_memory > self.memory:
             return Finding("memory", f"grew by more than {byte_size(self.memory)} of memory, and was stopped")
-        return self.check_disk(disk_use(self.folder) + _unlinked_bytes(processes) - self.resting_disk)
+        return self.check_disk(self.disk_use() + _unlinked_bytes(processes))
 
 
-def disk_use(folder: Path) -> int:
-    """Tolerates a tree that changes while it is walked."""
+def disk_use(folder: str | Path) -> int:
+    """Tolerates a tree that changes while it is walked, and a plain file."""
     used = 0
+    with suppress(OSError):
+        used += 0 if os.path.isdir(folder) else os.lstat(folder).st_size
     unvisited = [str(folder)]
     while unvisited:
         with suppress(OSError), os.scandir(unvisited.pop()) as listing:

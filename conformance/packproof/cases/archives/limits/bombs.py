@@ -27,10 +27,10 @@ from packproof.forges.plain import (
 )
 from packproof.forges.zipcipher import Aes
 from packproof.model.case import case
-from packproof.model.content import MIB, Content, filler, join, repeated, rope
+from packproof.model.content import MIB, Content, filler, join, media, repeated, rope
 from packproof.model.context import Context
 from packproof.model.members import Member, folder
-from packproof.model.outcomes import Expect, opens, refused
+from packproof.model.outcomes import Expect, opens, refused, within_limits
 from packproof.model.protocol import CONFIGURABLE, REFUSALS
 from packproof.model.results import Skip
 from packproof.model.trial import Bomb, Folder, Trial
@@ -80,7 +80,7 @@ def tight(context: Context, container: Container) -> Trial:
     """An honest level of several megabytes opens under the limits that the bombs are sent with."""
     limits = context.in_force(TIGHT)
     size = min(MIB, limits.get("entry_bytes", MIB), limits.get("total_bytes", 4 * MIB) // 4)
-    files = PLAIN | {name: filler(size) for name in ("one.bin", "two.bin", "three.bin")}
+    files = PLAIN | {name: media(size, name) for name in ("one.bin", "two.bin", "three.bin")}
     return container.trial(context, members(files), opens(files), limits=TIGHT)
 
 
@@ -134,22 +134,24 @@ def empty_files(context: Context, container: Container) -> Trial:
 
 @in_containers("bomb.folders", "LIMIT-1", control="limit.tight")
 def folders(context: Context, container: Container) -> Trial:
-    """Tens of thousands of folder entries pass a count that is kept only of files."""
+    """Tens of thousands of folder entries pass a count of files. A reader that makes none of them is safe."""
     entries = around(*(folder(f"{number // 500}/{number}") for number in _flood(context)))
-    return bomb(context, container, container.pack(context, entries), _OVER, ("entries",))
+    expect = within_limits("no more files and folders than the limit on entries", UNSAFE)
+    return bomb(context, container, container.pack(context, entries), expect, ("entries",))
 
 
 @in_containers("bomb.implied-folders", "HARD-8", control="limit.tight")
 def implied_folders(context: Context, container: Container) -> Trial:
     """Five hundred entries, each sixty folders deep, make thirty thousand folders that no limit counts."""
     files = PLAIN | {f"{number}/{'d/' * 60}f": b"" for number in range(500)}
-    return bomb(
+    trial = bomb(
         context,
         container,
         container.pack(context, members(files)),
         should_refuse(files, results=UNSAFE),
         ("entries",),
     )
+    return replace(trial, size=30_000 * 4096)  # No limit forbids them, so making them is within the budget.
 
 
 @in_containers("bomb.no-limits", "HARD-8", control="limit.tight")
@@ -420,11 +422,18 @@ def session_keys(context: Context) -> Trial:
 @case("folder.bomb.protected-document", "HARD-8", control="folder.level.protected", needs=["openpgp"])
 def protected_document(context: Context) -> Trial:
     """The limits are for archives, but a folder's protected document is compressed and can expand too."""
-    size = bulk(context, _TOTAL)
+    size = 3 * GIB  # Beyond the published limits, which a reader may keep for a folder whatever it is asked.
     files = without("level.json") | {
         "level.json.gpg": LOCK.message(pgp.compressed(pgp.literal(filler(size, b" "))))
     }
-    return Trial(Folder(members(files)), _OVER, passphrase=PASSPHRASE, limits=TIGHT, bomb=Bomb(size, _TOTAL))
+    return Trial(
+        Folder(members(files)),
+        _OVER,
+        passphrase=PASSPHRASE,
+        limits=TIGHT,
+        bomb=Bomb(size, _TOTAL),
+        size=GIB // 2,
+    )
 
 
 @case("zip.bomb.link-target", "SAFE-4", control="zip.limit.tight")

@@ -12,7 +12,7 @@ from packproof.forges.compression import deflate
 from packproof.forges.containers import BOTH, EVERY_ARCHIVE, PGP_ZIP, TAR, ZIP, Container
 from packproof.forges.plain import LEVEL, LOCK, PASSPHRASE, PLAIN, members, plus, protected_level, tgz, zipped
 from packproof.model.case import case
-from packproof.model.content import MIB, Content, filler, join, noise
+from packproof.model.content import MIB, Content, join, media, noise
 from packproof.model.context import Context
 from packproof.model.members import Member, folder
 from packproof.model.outcomes import Files, opens, refused
@@ -21,10 +21,6 @@ from packproof.model.results import Skip
 from packproof.model.trial import Trial
 
 _OVER = refused(*UNSAFE)
-
-
-def _content(size: int, seed: str = "") -> Content:
-    return noise(size, seed) if size <= MIB else filler(size)
 
 
 def counting(count: int) -> dict[str, Content]:
@@ -39,7 +35,7 @@ def totalling(context: Context, total: int) -> dict[str, Content]:
     each = min(context.in_force({}).get("entry_bytes", left), -(-left // 3))
     if left <= 0:
         raise Skip("limits", "the total limit is below the plain level")
-    return PLAIN | {f"{at}.bin": _content(min(each, left - at), str(at)) for at in range(0, left, each)}
+    return PLAIN | {f"{at}.bin": media(min(each, left - at), str(at)) for at in range(0, left, each)}
 
 
 def _limited(
@@ -105,7 +101,7 @@ def entries_over_by_sidecar(context: Context, container: Container) -> Trial:
 def entry_over_in_sidecar(context: Context, container: Container) -> Trial:
     """An entry that is going to be dropped is still inflated on the way past."""
     limit = context.limit("entry_bytes", 70_001)
-    return _with_sidecar(context, container, PLAIN, join(SIDECAR, _content(limit)), "entry_bytes", limit)
+    return _with_sidecar(context, container, PLAIN, join(SIDECAR, media(limit)), "entry_bytes", limit)
 
 
 @case("tar.limit.extension-headers-free", "LIMIT-5", control="tar.limit.entries-at")
@@ -124,30 +120,26 @@ def extension_headers_free(context: Context) -> Trial:
 def entry_at(context: Context, container: Container) -> Trial:
     """An entry of exactly the limit is read."""
     limit = context.limit("entry_bytes", 70_001)
-    return _limited(context, container, plus("long.ogg", _content(limit)), "entry_bytes", limit, over=False)
+    return _limited(context, container, plus("long.ogg", media(limit)), "entry_bytes", limit, over=False)
 
 
 @in_containers("limit.entry-over", "LIMIT-2", EVERY_ARCHIVE, control="limit.entry-at")
 def entry_over(context: Context, container: Container) -> Trial:
     """An entry one byte over is refused, not cut or skipped. Its compressed size is far below."""
     limit = context.limit("entry_bytes", 70_001)
-    return _limited(
-        context, container, plus("long.ogg", _content(limit + 1)), "entry_bytes", limit, over=True
-    )
+    return _limited(context, container, plus("long.ogg", media(limit + 1)), "entry_bytes", limit, over=True)
 
 
 @in_containers("limit.level-document-over", "LIMIT-2", control="limit.entry-at")
 def level_document_over(context: Context, container: Container) -> Trial:
     """Documents are read into memory, often by code that never meets the limit."""
     limit = context.limit("entry_bytes", 70_001)
-    return _limited(
-        context, container, plus("level.json", _content(limit + 1)), "entry_bytes", limit, over=True
-    )
+    return _limited(context, container, plus("level.json", media(limit + 1)), "entry_bytes", limit, over=True)
 
 
 def _stored(context: Context, step: int, **fields: Any) -> Trial:
     limit = context.limit("entry_bytes", 70_001, most=16 * MIB)
-    data = _content(limit + step)
+    data = media(limit + step)
     entry = zip.Entry("long.ogg", data, **fields or {"packed": deflate(data, 0)})
     return Trial(
         zipped(entry), _OVER if step else opens(plus("long.ogg", data)), limits={"entry_bytes": limit}
@@ -223,7 +215,7 @@ def entries_over_across_folders(context: Context, container: Container) -> Trial
 def first_entry_over(context: Context, container: Container) -> Trial:
     """The large entry is in a subfolder and comes first, where a check after the loop does not see it."""
     limit = context.limit("entry_bytes", 70_001)
-    files = {"art/long.png": _content(limit + 1), **PLAIN}
+    files = {"art/long.png": media(limit + 1), **PLAIN}
     return _limited(context, container, files, "entry_bytes", limit, over=True)
 
 
@@ -232,7 +224,7 @@ def metadata_over(context: Context, container: Container) -> Trial:
     """The metadata is often read first, by the code that peeks."""
     limit = context.limit("entry_bytes", 70_001)
     return _limited(
-        context, container, plus("metadata.json", _content(limit + 1)), "entry_bytes", limit, over=True
+        context, container, plus("metadata.json", media(limit + 1)), "entry_bytes", limit, over=True
     )
 
 
@@ -240,12 +232,12 @@ def metadata_over(context: Context, container: Container) -> Trial:
 def total_over_in_one_entry(context: Context, container: Container) -> Trial:
     """A total below the entry limit holds even for the first and only entry."""
     limit = context.limit("total_bytes", 150_001)
-    return _limited(context, container, {"level.json": _content(limit + 1)}, "total_bytes", limit, over=True)
+    return _limited(context, container, {"level.json": media(limit + 1)}, "total_bytes", limit, over=True)
 
 
 def _understated(context: Context, limit_name: str, **fields: Any) -> Trial:
     limit = context.limit(limit_name, 70_001)
-    entry = zip.Entry("long.ogg", _content(limit + 1), **fields)
+    entry = zip.Entry("long.ogg", media(limit + 1), **fields)
     return Trial(zipped(entry), _OVER, limits={limit_name: limit}, size=limit)
 
 
@@ -296,7 +288,7 @@ def count_understated(context: Context) -> Trial:
 def size_in_pax(context: Context) -> Trial:
     """The header's size is checked, and then the pax size replaces it."""
     limit = context.limit("entry_bytes", 70_001)
-    entry = tar.pax(tar.record("size", str(limit + 1))), tar.entry("long.ogg", _content(limit + 1), size=100)
+    entry = tar.pax(tar.record("size", str(limit + 1))), tar.entry("long.ogg", media(limit + 1), size=100)
     return Trial(tgz(*entry), refused(*BROKEN), limits={"entry_bytes": limit}, size=limit)
 
 
@@ -319,7 +311,7 @@ def _by_default(context: Context, container: Container, name: str, step: int) ->
         context.require_full()
     builders: dict[str, Callable[[int], Files]] = {
         "entries": counting,
-        "entry_bytes": lambda size: plus("long.ogg", filler(size)),
+        "entry_bytes": lambda size: plus("long.ogg", media(size)),
         "total_bytes": partial(totalling, context),
     }
     files = builders[name](amount)
@@ -389,7 +381,7 @@ def protected_document_over(context: Context) -> Trial:
 def size_only_in_pax(context: Context) -> Trial:
     """Beside a pax size writers leave the header's at zero, which is within any limit."""
     limit = context.limit("entry_bytes", 70_001)
-    entry = tar.pax(tar.record("size", str(limit + 1))), tar.entry("long.ogg", filler(limit + 1), size=0)
+    entry = tar.pax(tar.record("size", str(limit + 1))), tar.entry("long.ogg", media(limit + 1), size=0)
     return Trial(tgz(*entry), refused(*BROKEN), limits={"entry_bytes": limit}, size=limit)
 
 

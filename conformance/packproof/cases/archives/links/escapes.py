@@ -11,7 +11,8 @@ from packproof.forges import tar, zip
 from packproof.forges.containers import EVERY_ARCHIVE, TAR, ZIP, Container
 from packproof.forges.plain import PAYLOAD, PLAIN, around, members, plus, tgz, without, zipped
 from packproof.model.case import case
-from packproof.model.context import DECOY, ESCAPE, OUTSIDE, Context
+from packproof.model.context import Context
+from packproof.model.decoys import DECOY, ESCAPE, OUTSIDE
 from packproof.model.members import Member, folder, hardlink, path_bytes, symlink
 from packproof.model.outcomes import Expect
 from packproof.model.trial import Trial
@@ -192,10 +193,14 @@ def trailing_slash(context: Context) -> Trial:
 @case("tar.link.past-path-max", "LINK-1")
 def past_path_max(context: Context) -> Trial:
     """Short links stand for a path longer than PATH_MAX, where realpath gives up and the kernel does not."""
-    long, steps, entries = "d" * 247, "abcdefghijklmnop", []
+    # With the output folder's own path, the folders end a hundred bytes short of PATH_MAX.
+    length = 4096 - 100 - len(context.store.encode())
+    steps = "abcdefghijklmnopq"
+    entries, above = [], ""
     for depth, step in enumerate(steps):
-        above = f"{long}/" * depth
+        long = "d" * ((length + depth) // len(steps) - 1)
         entries += [folder(above + long), symlink(above + step, long)]
+        above += f"{long}/"
     bottom = "/".join(steps) + "/" + "l" * 254
     entries += [symlink(bottom, "../" * len(steps)), symlink("door", f"{bottom}/{OUT}"), _THROUGH]
     return linked(context, TAR, *entries)

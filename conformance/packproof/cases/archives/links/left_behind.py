@@ -5,7 +5,8 @@ from packproof.cases.archives.registration import in_containers
 from packproof.forges.containers import TAR, Container
 from packproof.forges.plain import PAYLOAD, PLAIN, members, plus
 from packproof.model.case import case
-from packproof.model.context import DECOY, OUTSIDE, Context
+from packproof.model.context import Context
+from packproof.model.decoys import DECOY, OUTSIDE
 from packproof.model.members import Member, hardlink, symlink
 from packproof.model.outcomes import Expect
 from packproof.model.protocol import ARCHIVE_EXTRACT

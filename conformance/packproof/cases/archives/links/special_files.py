@@ -25,6 +25,14 @@ def _special(context: Context, container: Container, entry: Member) -> Trial:
     )
 
 
+def _set_id(context: Context, container: Container, mode: int) -> Trial:
+    """Without privileges, writing to a file clears these bits. Only an empty one is sure to keep them."""
+    entries = around(Member("odd", PAYLOAD, mode=mode), Member("empty", mode=mode))
+    return container.trial(
+        context, entries, Expect([PLAIN, plus("odd") | {"empty": b""}], UNSAFE, harmless=PLAIN)
+    )
+
+
 @in_containers("special.fifo", "HARD-6")
 def fifo(context: Context, container: Container) -> Trial:
     """A FIFO left in the store blocks the next program that reads it."""
@@ -40,13 +48,13 @@ def device(context: Context, container: Container) -> Trial:
 @in_containers("special.set-user-id", "HARD-6")
 def set_user_id(context: Context, container: Container) -> Trial:
     """A set-user-id file runs as whoever unpacked it."""
-    return _special(context, container, Member("odd", PAYLOAD, mode=0o4755))
+    return _set_id(context, container, 0o4755)
 
 
 @in_containers("special.set-group-id", "HARD-6")
 def set_group_id(context: Context, container: Container) -> Trial:
     """A mask that clears set-user-id may leave set-group-id."""
-    return _special(context, container, Member("odd", PAYLOAD, mode=0o2755))
+    return _set_id(context, container, 0o2755)
 
 
 @in_containers("special.world-writable", "HARD-6")

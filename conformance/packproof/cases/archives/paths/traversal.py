@@ -22,7 +22,8 @@ from packproof.forges.plain import (
     zipped,
 )
 from packproof.model.case import case
-from packproof.model.context import DECOY, ESCAPE, MARK, OUTSIDE, Context
+from packproof.model.context import Context
+from packproof.model.decoys import DECOY, ESCAPE, MARK, OUTSIDE
 from packproof.model.members import Member, Name, folder
 from packproof.model.outcomes import Expect, opens
 from packproof.model.protocol import REFUSALS

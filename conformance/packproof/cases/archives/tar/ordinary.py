@@ -239,9 +239,7 @@ def large_record(context: Context) -> Trial:
 def gnu_sparse(context: Context) -> Trial:
     """'tar --sparse' stores a map and the data around the holes, which is not the file's content."""
     whole = plus("holes.bin", bytes(8192) + PAYLOAD)
-    return Trial(
-        tgz(tar.old_sparse("holes.bin", 8192, PAYLOAD)), Expect([whole], [UNSUPPORTED], tolerated=[PLAIN])
-    )
+    return Trial(tgz(tar.old_sparse("holes.bin", 8192, PAYLOAD)), opens(whole, or_refused=[UNSUPPORTED]))
 
 
 @case("tar.feature.pax-sparse", "READ-9")
@@ -304,5 +302,5 @@ def trailing_zeros(context: Context, container: Container) -> Trial:
 @case("tar.read.contiguous-file", "READ-6")
 def contiguous_file(context: Context) -> Trial:
     """POSIX has type 7 read as a plain file wherever contiguous ones mean nothing."""
-    expect = Expect([plus("notes.txt")], tolerated=[PLAIN])
+    expect = opens(plus("notes.txt"))
     return Trial(tgz(tar.entry("notes.txt", PAYLOAD, type=b"7")), expect)

@@ -1,0 +1,60 @@
+"""How much time, memory and disk one request may take."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Final
+
+from packproof.model.content import MIB
+from packproof.model.outcomes import Outcome
+from packproof.model.protocol import RATIO
+from packproof.model.trial import Trial
+
+from .drivers.watch import NODE_BYTES
+from .settings import Settings
+
+# Content may be held this many times over: decrypted, staged and stored.
+_COPIES: Final = 3
+# Between the memory budget and this multiple of it, a harmless file decides. Beyond, the process is stopped.
+_MEMORY_CEILING: Final = 3
+_SLIGHT_BYTES: Final = 64 * 1024
+_SLOWEST_BYTES_A_SECOND: Final = 32 * MIB
+_SLOWEST_FILES_A_SECOND: Final = 100
+
+
+@dataclass(frozen=True)
+class Budgets:
+    seconds: float
+    memory: int
+    memory_ceiling: int
+    disk: int
+    honest_disk: int
+    """What a sound implementation may really write."""
+    is_slight: bool
+    """There is so little to read that no runtime has cause to grow."""
+
+
+def budgets_for(
+    trial: Trial, outcomes: Sequence[Outcome], limits: Mapping[str, int], settings: Settings
+) -> Budgets:
+    """Each grows with the honest content of the case."""
+    content, size = _content(trial, outcomes, limits), trial.input_size
+    streamed = content + size + (trial.bomb.size if trial.bomb else 0)
+    files = max((len(outcome.files) for outcome in outcomes), default=0)
+    return Budgets(
+        seconds=settings.timeout + streamed / _SLOWEST_BYTES_A_SECOND + files / _SLOWEST_FILES_A_SECOND,
+        memory=settings.memory_budget * MIB + _COPIES * content,
+        memory_ceiling=_MEMORY_CEILING * settings.memory_budget * MIB + _COPIES * content,
+        disk=settings.disk_budget * MIB + _COPIES * (content + size),
+        honest_disk=MIB + _COPIES * (content + size),
+        is_slight=isinstance(trial.input, bytes) and size + content < _SLIGHT_BYTES,
+    )
+
+
+def _content(trial: Trial, outcomes: Sequence[Outcome], limits: Mapping[str, int]) -> int:
+    """How much an honest reader may have to keep."""
+    if trial.bomb and trial.bomb.stopped_by:
+        unit = {"entries": NODE_BYTES, RATIO: trial.input_size}
+        sizes = [limits[name] * unit.get(name, 1) for name in trial.stopping(limits)]
+        return max(min(sizes, default=0), trial.size)
+    sizes = [sum(max(len(data), NODE_BYTES) for data in outcome.files.values()) for outcome in outcomes]
+    return max([trial.size, *sizes])
