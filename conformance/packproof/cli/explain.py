@@ -11,7 +11,7 @@ from packproof.forges.folder import lay
 from packproof.model.case import Case
 from packproof.model.context import Context
 from packproof.model.members import Member, forged_paths
-from packproof.model.requirements import Requirement, requirements
+from packproof.model.requirements import Requirement, requirements, sources
 from packproof.model.trial import Folder, Trial
 from packproof.model.wording import describe_expected, describe_sent
 from packproof.text import printable, shortened
@@ -61,6 +61,8 @@ def _show_requirement(requirement: Requirement) -> None:
     _show(
         requirement.id, f"{requirement.level} ({requirement.basis}): {requirement.title}. {requirement.text}"
     )
+    for name in requirement.sources:
+        _show("source", f"{sources()[name].title}: {sources()[name].url}")
 
 
 def _show_trial(case: Case, folder: Path | None) -> None:

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from packproof.cases.catalogue import all_cases
-from packproof.model.requirements import requirements
+from packproof.model.requirements import requirements, sources
 
 from .flawed import all_flaws
 from .running import Catcher, likeliest_first
@@ -35,12 +35,14 @@ def _in_order():
 def _requirements():
     lines = []
     for scope, heading in SCOPES.items():
-        lines += [f"\n## {heading}\n", "| Id | Level | Basis | Rule |", "|---|---|---|---|"]
+        lines += [f"\n## {heading}\n", "| Id | Level | Basis | Rule | Sources |", "|---|---|---|---|---|"]
         for rule in _in_order():
             if rule.scope == scope:
                 link = f"[{rule.id}](traceability.md#{rule.id.lower()})"
                 text = rule.text.replace("\\", "\\\\").replace("|", "\\|").replace("<", "&lt;")
-                lines.append(f"| {link} | {rule.level} | {rule.basis} | **{rule.title}.** {text} |")
+                cited = ", ".join(f"[{sources()[name].title}][{name}]" for name in rule.sources)
+                lines.append(f"| {link} | {rule.level} | {rule.basis} | **{rule.title}.** {text} | {cited} |")
+    lines += ["", *(f"[{name}]: {source.url}" for name, source in sources().items())]
     return "\n".join(lines) + "\n"
 
 

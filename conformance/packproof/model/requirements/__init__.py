@@ -1,15 +1,23 @@
-"""The numbered requirements. They are data: every TOML file in this folder holds some."""
+"""The numbered requirements. They are data: every TOML file here but sources.toml holds some."""
 
 import tomllib
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
-from typing import Literal
+from typing import Final, Literal
 
 import msgspec
 
 Level = Literal["MUST", "SHOULD"]
 Scope = Literal["container", "level", "Game Maker"]
+
+_SOURCES: Final = "sources.toml"
+
+
+@dataclass(frozen=True)
+class Source:
+    title: str
+    url: str
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,8 @@ class Requirement:
     """False if it does not say what the result must be, so that a crash does not break it."""
     harmless: bool = False
     """Its cases send sound files, or files in no format, which are safe to unpack by hand."""
+    sources: tuple[str, ...] = ()
+    """Keys of `sources()`: what the rule rests on, and the specifications of what it mentions."""
 
     @property
     def answers_for_all(self) -> bool:
@@ -34,15 +44,23 @@ class Requirement:
 
 
 @cache
+def sources() -> dict[str, Source]:
+    table = tomllib.loads(resources.files(__name__).joinpath(_SOURCES).read_text(encoding="utf-8"))
+    return msgspec.convert(table, dict[str, Source])
+
+
+@cache
 def requirements() -> dict[str, Requirement]:
     found: dict[str, Requirement] = {}
     for file in sorted(resources.files(__name__).iterdir(), key=lambda file: file.name):
-        if file.name.endswith(".toml"):
+        if file.name.endswith(".toml") and file.name != _SOURCES:
             for id, fields in tomllib.loads(file.read_text(encoding="utf-8")).items():
                 if id in found:
                     raise ValueError(f"requirement {id} is defined twice")
                 text = " ".join(fields["text"].split())
                 found[id] = msgspec.convert(fields | {"id": id, "text": text}, Requirement)
+                if unknown := set(found[id].sources) - sources().keys():
+                    raise ValueError(f"requirement {id} names the unknown source {min(unknown)}")
     return found
 
 
