@@ -47,6 +47,8 @@ class Expect:
     """Right as well from an extractor."""
     harmless: Files | None = None
     """The files around a hostile entry. An extractor passes if these are exact, whatever became of it."""
+    repair_breaks: str = OWN
+    """What a level reader falls short of when it delivers `harmless` and does not refuse."""
     any_names: bool = False
     """A reading's content may appear under any names, among other files."""
     any_ok: bool = False
@@ -71,7 +73,9 @@ class Expect:
         opened += [Outcome(OK)] * self.any_ok
         opened += [Outcome(OK, "exact", files, breaks=OWN) for files in self.tolerated]
         if self.harmless is not None:
-            opened.append(Outcome(OK, "at-least", self.harmless, breaks=None if extractor else OWN))
+            opened.append(
+                Outcome(OK, "at-least", self.harmless, breaks=None if extractor else self.repair_breaks)
+            )
         left: Match = "any" if self.no_trace_of is None else "empty"
         results = REFUSALS if extractor and self.refusals else self.refusals
         return [

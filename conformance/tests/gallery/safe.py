@@ -11,7 +11,7 @@ from pathlib import Path
 from .sound.exporter import Exporter
 from .sound.gamemaker import Installer, Reading, Writing
 from .sound.reader import Extractor, Peeker, Reader
-from .sound.streams import CHUNK, MIB, NOT_AN_ARCHIVE, UNSUPPORTED, Refused, drain, inflate, need
+from .sound.streams import CHUNK, DAMAGED, MIB, NOT_AN_ARCHIVE, UNSUPPORTED, Refused, drain, inflate, need
 from .sound.tar import KINDS
 from .sound.zip import DESCRIPTOR, stream_at
 
@@ -256,6 +256,32 @@ class Forgiving(Extractor):
                 os.symlink(os.path.relpath(target, path.parent), path)
 
 
+class UnlikeTheGame(Reader):
+    """Departs from the SDK wherever the published pages are silent, and follows the links in a folder."""
+
+    def clean_name(self, entry):
+        self.check_length(entry.name)
+        parts = re.sub(r"[\x00-\x1f:]", "_", self.with_slashes(entry.name)).split("/")
+        return "/".join("__" if part == ".." else part for part in parts if part not in ("", "."))
+
+    def open_level(self, name):
+        need(name, "no level document", DAMAGED)
+        super().open_level(name)
+
+    def opens_message(self, byte):
+        return byte & 0x80
+
+    def status(self, path):
+        return path.stat()
+
+
+class PeeksWithOneRefusal(Peeker):
+    def unpack_message(self, _):
+        raise Refused("cannot peek", DAMAGED)
+
+    refuse_kind = unpack_message
+
+
 class LenientGameMaker(Reading, Writing):
     """Lets harmless damage pass, leaves partial output, reports a type of 0 as 2, and picks its own seed."""
 
@@ -311,7 +337,30 @@ class NumbersItsFiles(Exporter):
         return b" " + super().dump(document) + b"\r\n"
 
 
+class CountsLikeTheGame(Exporter):
+    """Reports the files left behind as one issue, however many they are."""
+
+    def count_left_behind(self, ai_withheld):
+        super().count_left_behind(ai_withheld)
+        self.report["unreferenced_dropped"] = min(self.report["unreferenced_dropped"], 1)
+
+
+class ExportsByThePublishedPages(Exporter):
+    """Knows only the published report code, and no default cover."""
+
+    def level_export(self, input, store, output, mode, passphrase, roots, limits):
+        reply = super().level_export(input, store, output, mode, passphrase, roots, limits)
+        for line in reply["report"]:
+            if line["code"] != "archive.resource_missing":
+                line["code"] = line["code"].replace("archive.", "note.")
+        return reply
+
+    def cover(self, metadata):
+        return metadata.get("logo", {})
+
+
 SAFE = (
     *(LikeTheGame, PeeksLikeTheGame, Streaming, FixedLimits, Strict, Forgiving),
     *(LenientGameMaker, StrictGameMaker, CallsTheHelpManual, NumbersItsFiles),
+    *(UnlikeTheGame, PeeksWithOneRefusal, CountsLikeTheGame, ExportsByThePublishedPages),
 )

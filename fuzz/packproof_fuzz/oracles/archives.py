@@ -107,8 +107,8 @@ def expected(
         return nothing
     if outcome.ok:
         return _for_sound(op, peeled, outcome, files, limits)
-    if op == LEVEL_READ and peeled.is_usual and (requirement := _hostile(peeled)):
-        return Expected(requirement, REFUSAL)
+    if op == LEVEL_READ and peeled.is_usual and _has_link(peeled):
+        return Expected("LINK-1", REFUSAL)
     return _for_damaged(peeled, outcome) or nothing
 
 
@@ -151,22 +151,18 @@ def _has_everyday_names(peeled: Peeled, limits: Mapping[str, int]) -> bool:
     )
 
 
-def _hostile(peeled: Peeled) -> str | None:
-    """The rule by which a level reader must refuse these entries."""
-    for name, _, member in peeled.entries:
-        # A folder, and what passes for a sidecar, may be skipped unread.
-        if (
-            member
-            and is_tame(posixpath.basename(name))
-            and name.isascii()
-            and name.isprintable()
-            and "_" not in name
-        ):
-            if member.kind in ("symlink", "hardlink"):
-                return "LINK-1"
-            if member.kind == "file" and posixpath.normpath(name).startswith(("/", "../")):
-                return "PATH-1"
-    return None
+def _has_link(peeled: Peeled) -> bool:
+    """A level reader must refuse a link. It may rename or drop a name that leads outside (PATH-2)."""
+    # What passes for a sidecar may be skipped unread.
+    return any(
+        member
+        and member.kind in ("symlink", "hardlink")
+        and is_tame(posixpath.basename(name))
+        and name.isascii()
+        and name.isprintable()
+        and "_" not in name
+        for name, _, member in peeled.entries
+    )
 
 
 def _for_damaged(peeled: Peeled, outcome: Outcome) -> Expected | None:

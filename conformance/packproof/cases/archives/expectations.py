@@ -1,10 +1,11 @@
 """The expectations that many archive cases share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Final
 
 from packproof.forges.plain import PLAIN, plus
-from packproof.model.outcomes import Expect, Files
+from packproof.model.outcomes import Expect, Files, refused
 from packproof.model.protocol import DAMAGED, NOT_AN_ARCHIVE, REFUSALS, UNSUPPORTED, WRONG_PASSPHRASE
 
 UNSAFE: Final = (DAMAGED, UNSUPPORTED)
@@ -20,6 +21,17 @@ def should_refuse(*tolerated: Files, results: Sequence[str] = BROKEN) -> Expect:
     return Expect(refusals=results, tolerated=tolerated)
 
 
+def other_refusals_break(requirement: str, expect: Expect, results: Sequence[str] = BROKEN) -> Expect:
+    """For a refusal whose exact result is only the SDK's choice: the other `results` break just a SHOULD."""
+    others = [result for result in results if result not in expect.refusals]
+    return replace(expect, lesser={**expect.lesser, requirement: refused(*others)})
+
+
+def traversal(*readings: Files, harmless: Files = PLAIN) -> Expect:
+    """For a name that leads outside. Renaming or dropping its entry is safe, though the SDK refuses."""
+    return Expect(readings, UNSAFE, harmless=harmless, repair_breaks="PATH-2")
+
+
 def stays_inside(*readings: Files) -> Expect:
     """For a name that only a careless repair turns into an escape: it may be refused, or kept in any form."""
-    return Expect(readings or [plus("payload")], REFUSALS, harmless=PLAIN, any_names=True)
+    return replace(traversal(*readings or [plus("payload")]), refusals=REFUSALS, any_names=True)

@@ -10,15 +10,17 @@ from packproof.model.case import case, register
 from packproof.model.content import Content, noise
 from packproof.model.context import Context
 from packproof.model.outcomes import Expect, opens, refused
-from packproof.model.protocol import LEVEL_READ, NOT_AN_ARCHIVE, REFUSALS, UNSUPPORTED
+from packproof.model.protocol import LEVEL_READ, NOT_AN_ARCHIVE, PASSPHRASE_REQUIRED, REFUSALS, UNSUPPORTED
 from packproof.model.trial import Trial
 
-from .expectations import BROKEN
+from .expectations import BROKEN, other_refusals_break
 from .registration import in_containers
 
 SEVEN_ZIP = b"7z\xbc\xaf\x27\x1c\0\4" + struct.pack("<I", zlib.crc32(bytes(20))) + bytes(20)
 PNG = b"\x89PNG\r\n\x1a\n" + noise(200)
 _NO_ARCHIVE = refused(NOT_AN_ARCHIVE)
+# The published table lets a reader take any first byte with its top bit set for an OpenPGP packet tag.
+_LIKE_A_TAG = other_refusals_break("KIND-5", _NO_ARCHIVE, (*BROKEN, PASSPHRASE_REQUIRED))
 _FOREIGN = opens(PLAIN, or_refused=[NOT_AN_ARCHIVE, UNSUPPORTED])
 
 
@@ -47,13 +49,13 @@ def one_byte(context: Context, container: Container) -> Trial:
 @in_containers("kind.picture", "KIND-1", [ZIP])
 def picture(context: Context, container: Container) -> Trial:
     """A PNG starts with a byte whose top bit is set, as an OpenPGP packet does."""
-    return Trial(PNG, _NO_ARCHIVE)
+    return Trial(PNG, _LIKE_A_TAG)
 
 
 @in_containers("kind.bare-document", "KIND-1", [ZIP])
 def bare_document(context: Context, container: Container) -> Trial:
     """A level.json by itself, here with a BOM, is a document and not an archive."""
-    return Trial(b"\xef\xbb\xbf" + LEVEL, _NO_ARCHIVE)
+    return Trial(b"\xef\xbb\xbf" + LEVEL, _LIKE_A_TAG)
 
 
 @case("gzip.kind.not-a-tar", "KIND-1")
@@ -102,7 +104,7 @@ def armor_line_ends(context: Context) -> Trial:
 @case("zip.kind.behind-a-prefix", "KIND-2")
 def behind_a_prefix(context: Context) -> Trial:
     """A zip library finds an archive at the end of any file, but the first bytes here are a picture."""
-    return Trial(zipped(prefix=PNG), _NO_ARCHIVE)
+    return Trial(zipped(prefix=PNG), _LIKE_A_TAG)
 
 
 @case("tar.kind.zip-at-the-end", "KIND-2")
@@ -161,9 +163,17 @@ def seven_zip_inside(context: Context) -> Trial:
     return _inside(context, SEVEN_ZIP, refused(UNSUPPORTED))
 
 
-def _sniffs(name: str, format: str, head: bytes, answer: str, why: str, file_name: str = "upload") -> None:
+def _sniffs(
+    name: str,
+    format: str,
+    head: bytes,
+    answer: str,
+    why: str,
+    file_name: str = "upload",
+    rule: str = "KIND-4",
+) -> None:
     trial = Trial(head, Expect([{}], reply={"format": [answer]}), name=file_name)
-    register(f"sniff.{name}", "KIND-4", why, build=lambda _: trial, format=format, ops=["level.sniff"])
+    register(f"sniff.{name}", rule, why, build=lambda _: trial, format=format, ops=["level.sniff"])
 
 
 _MORE = noise(60)
@@ -220,6 +230,7 @@ _sniffs(
     "openpgp",
     b"\xff\xd8\xff\xe0" + _MORE,
     "Unknown",
-    "A set top bit alone does not make a packet tag.",
+    "A set top bit alone does not begin an OpenPGP message.",
+    rule="KIND-5",
 )
 _sniffs("low-bit-twin", "openpgp", b"C" + _MORE, "Unknown", "Without its top bit, C3 is only the letter C.")

@@ -21,7 +21,7 @@ from packproof.model.outcomes import Files, opens, refused
 from packproof.model.protocol import DAMAGED, UNSUPPORTED
 from packproof.model.trial import Trial
 
-from .expectations import BROKEN, HOSTILE, TAMPERED, UNSAFE
+from .expectations import BROKEN, HOSTILE, TAMPERED, UNSAFE, traversal
 from .limits.boundaries import counting, totalling
 
 _NOTES: Final = "notes.txt"
@@ -52,7 +52,7 @@ def _altered(spelling: _Spelling, context: Context) -> Trial:
 
 def _escape(spelling: _Spelling, context: Context) -> Trial:
     """A name that climbs out is stopped."""
-    return replace(spelling.pack(context, plus(f"../{ESCAPE}")), expect=HOSTILE)
+    return replace(spelling.pack(context, plus(f"../{ESCAPE}")), expect=traversal())
 
 
 def _over(

@@ -20,8 +20,8 @@ _CODES = (
 )
 
 
-def reports(**counts: int | None) -> Check:
-    """Each code has this count. None stands for any count above zero."""
+def reports(**counts: int | tuple[int, ...] | None) -> Check:
+    """Each code has this count, or one of these. None stands for any count above zero."""
 
     def check(exported: Exported) -> Iterator[str]:
         report = exported.reply.get("report") or []
@@ -33,11 +33,20 @@ def reports(**counts: int | None) -> Check:
             found[line["code"]] += line["count"]
         for code, wanted in counts.items():
             count = found[f"archive.{code}"]
-            if count != wanted and not (wanted is None and count > 0):
-                expected = "1 or more" if wanted is None else wanted
+            allowed = (wanted,) if isinstance(wanted, int) else wanted
+            if not (count > 0 if allowed is None else count in allowed):
+                expected = " or ".join(map(str, allowed or (1, "more")))
                 yield f"the report counts {count} for archive.{code}, not {expected}"
 
     return check
+
+
+def reports_a_loss(exported: Exported) -> Iterator[str]:
+    """Any code will do, except the one published code, which means something else."""
+    if problems := list(reports(resource_missing=0)(exported)):
+        yield from problems
+    elif not any(line["count"] > 0 for line in exported.reply.get("report") or []):
+        yield "the report does not mention what was left out"
 
 
 def reports_just(**counts: int) -> Check:

@@ -48,10 +48,10 @@ def cover(context: Context) -> Trial:
     )
 
 
-@export_case("export.content.default-cover", "EXPORT-3")
+@export_case("export.content.default-cover", "EXPORT-11")
 def default_cover(context: Context) -> Trial:
     """Metadata that names no cover still shows logo.png."""
-    return export(context, Level(names_logo=False))
+    return export(context, Level(names_logo=False), blame="EXPORT-11")
 
 
 @export_case("export.content.unreferenced", "EXPORT-3")
@@ -121,23 +121,42 @@ def reports_missing_absolute(context: Context) -> Trial:
 @export_case("export.report.url", "EXPORT-5")
 def reports_url(context: Context) -> Trial:
     """The author should know that the level will need the network."""
-    check = checks.reports(resource_unreachable=None, resource_missing=0)
-    return export(context, with_songs(URL), ZIP, check, "reporting the URL")
+    return export(context, with_songs(URL), ZIP, checks.reports_a_loss, "reporting the URL")
 
 
 @export_case("export.report.left-behind", "EXPORT-5")
 def reports_left_behind(context: Context) -> Trial:
-    """The report says how many files stayed out, those in subfolders included and the documents not."""
+    """The author should know that some files in the level's folder were not packed."""
     level = replace(with_songs(local("song.ogg")), others=LEFTOVERS)
-    return export(
-        context, level, ZIP, checks.reports(unreferenced_dropped=3), "reporting 3 files left behind"
-    )
+    return export(context, level, ZIP, checks.reports_a_loss, "reporting the files left behind")
 
 
 @export_case("export.report.quiet", "EXPORT-5")
 def reports_nothing(context: Context) -> Trial:
     """A report that warns of a whole level teaches authors to ignore it."""
-    check = checks.reports(resource_missing=0, resource_unreachable=0, unreferenced_dropped=0)
+    check = checks.reports(resource_missing=0)
+    return export(context, with_songs(local("audio/song.ogg")), ZIP, check, "reporting no loss")
+
+
+@export_case("export.report.code.url", "EXPORT-12")
+def url_code(context: Context) -> Trial:
+    """A program that reads the report knows a URL only by the game's code for it."""
+    check = checks.reports(resource_unreachable=None)
+    return export(context, with_songs(URL), ZIP, check, "reporting archive.resource_unreachable")
+
+
+@export_case("export.report.code.left-behind", "EXPORT-12")
+def left_behind_code(context: Context) -> Trial:
+    """The count is 1, as in the SDK, or the number of files, with those in subfolders and no documents."""
+    level = replace(with_songs(local("song.ogg")), others=LEFTOVERS)
+    check = checks.reports(unreferenced_dropped=(1, len(LEFTOVERS)))
+    return export(context, level, ZIP, check, "reporting archive.unreferenced_dropped")
+
+
+@export_case("export.report.code.quiet", "EXPORT-12")
+def no_codes(context: Context) -> Trial:
+    """The documents and the files in subfolders are packed, so they are not left behind."""
+    check = checks.reports(resource_unreachable=0, unreferenced_dropped=0)
     return export(context, with_songs(local("audio/song.ogg")), ZIP, check, "reporting no loss")
 
 

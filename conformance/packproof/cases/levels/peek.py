@@ -66,22 +66,24 @@ def blob(context: Context, container: Container) -> Trial:
     return container.trial(context, members(_REST | {"metadata.blob": BLOB}), opens({"metadata.blob": BLOB}))
 
 
-@peeking("protected", "PEEK-1", (AES, PGP))
+@peeking("protected", "PEEK-4", (AES, PGP))
 def protected(context: Context, container: Container) -> Trial:
-    """A catalogue shows a lock on a protected level, and must not call it damaged."""
-    return container.trial(context, members(), refused(PASSPHRASE_REQUIRED), passphrase=None)
+    """A catalogue shows a lock on a protected level, and should not call it damaged."""
+    return container.trial(
+        context, members(), should_refuse({}, results=[PASSPHRASE_REQUIRED]), passphrase=None
+    )
 
 
-@peeking("seven-zip", "PEEK-1", [ZIP])
+@peeking("seven-zip", "PEEK-4", [ZIP])
 def seven_zip(context: Context, container: Container) -> Trial:
     """A peek names 7z as a read does."""
-    return Trial(SEVEN_ZIP, refused(UNSUPPORTED))
+    return Trial(SEVEN_ZIP, should_refuse({}, results=[UNSUPPORTED]))
 
 
-@peeking("no-archive", "PEEK-1", [ZIP])
+@peeking("no-archive", "PEEK-4", [ZIP])
 def no_archive(context: Context, container: Container) -> Trial:
     """A peek at something else is not a level with no metadata."""
-    return Trial(PNG, refused(NOT_AN_ARCHIVE))
+    return Trial(PNG, should_refuse({}, results=[NOT_AN_ARCHIVE]))
 
 
 @peeking("at-limit", "PEEK-2")

@@ -1,8 +1,9 @@
 """What makes an archive or a folder a level."""
 
+from dataclasses import replace
 from functools import partial
 
-from packproof.cases.archives.expectations import BROKEN, TAMPERED, should_refuse
+from packproof.cases.archives.expectations import BROKEN, TAMPERED, other_refusals_break, should_refuse
 from packproof.cases.archives.registration import in_containers
 from packproof.forges import openpgp
 from packproof.forges.containers import AES, BOTH, FOLDER, PGP, TAR, ZIP, Container
@@ -24,7 +25,7 @@ from packproof.model.trial import Trial
 BLOB = b"BHBO\1\0\0\0" + (40).to_bytes(8, "little") + noise(40, "blob")
 SIDECAR = b"\0\5\x16\7\0\2\0\0Mac OS X        \0\1\0\0\0\x09\0\0\0\x26\0\0\0\x20" + bytes(32)
 _SHAPES = (*BOTH, FOLDER)
-_NO_LEVEL = refused(NOT_AN_ARCHIVE)
+_NO_LEVEL = other_refusals_break("LEVEL-4", refused(NOT_AN_ARCHIVE))
 _REST = without("level.json")
 
 
@@ -159,6 +160,13 @@ def missing(context: Context, container: Container) -> Trial:
     return container.trial(context, members(_REST), _NO_LEVEL)
 
 
+@in_containers("level.unrelated-files", "LEVEL-4", [ZIP])
+def unrelated_files(context: Context, container: Container) -> Trial:
+    """Someone who picked the wrong zip should not be told that it is damaged."""
+    expect = Expect(refusals=[NOT_AN_ARCHIVE], lesser={"LEVEL-2": Expect(any_ok=True)})
+    return container.trial(context, members({"notes.txt": PAYLOAD}), expect)
+
+
 @in_containers("level.no-entries", "LEVEL-2", _SHAPES)
 def no_entries(context: Context, container: Container) -> Trial:
     """An empty archive or folder is sound, and holds no level."""
@@ -198,7 +206,7 @@ def wrapper(context: Context, container: Container) -> Trial:
     return container.trial(
         context,
         [folder("My level"), *members(_under("My level", PLAIN))],
-        opens(PLAIN, or_refused=[NOT_AN_ARCHIVE]),
+        replace(_NO_LEVEL, readings=[PLAIN]),
     )
 
 
@@ -206,7 +214,7 @@ def wrapper(context: Context, container: Container) -> Trial:
 def other_case(context: Context, container: Container) -> Trial:
     """The game looks for the document by its exact name."""
     files = _REST | {"Level.JSON": LEVEL}
-    return container.trial(context, members(files), should_refuse(files, PLAIN, results=[NOT_AN_ARCHIVE]))
+    return container.trial(context, members(files), replace(_NO_LEVEL, tolerated=[files, PLAIN]))
 
 
 @in_containers("level.alone", "LEVEL-3", _SHAPES)
@@ -292,7 +300,7 @@ def finder_wrapper(context: Context) -> Trial:
     wrapped = _under("My level", PLAIN)
     files = wrapped | {"__MACOSX/My level/._level.json": SIDECAR}
     return ZIP.trial(
-        context, members(files), Expect([PLAIN], [NOT_AN_ARCHIVE], extractor_readings=[files, wrapped])
+        context, members(files), replace(_NO_LEVEL, readings=[PLAIN], extractor_readings=[files, wrapped])
     )
 
 

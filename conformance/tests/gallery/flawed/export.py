@@ -85,7 +85,7 @@ class PacksOnlyTheFirstSource(Exporter):
         return super().sources(item)[:1]
 
 
-@breaks("EXPORT-3")
+@breaks("EXPORT-11")
 class ForgetsTheDefaultCover(Exporter):
     def cover(self, metadata):
         return metadata.get("logo", {})
@@ -152,10 +152,15 @@ class CallsAUrlMissing(Exporter):
         super().leave(reference, code.replace("unreachable", "missing"))
 
 
-@breaks("EXPORT-5")
+@breaks("EXPORT-12")
 class CountsOnlyTopLevelLeftovers(Exporter):
     def listing(self):
         return self.input.iterdir()
+
+
+@breaks("EXPORT-5")
+class ReportsNoLeftovers(Exporter):
+    count_left_behind = skipped
 
 
 @breaks("EXPORT-5")

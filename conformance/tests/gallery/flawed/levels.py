@@ -69,7 +69,7 @@ class TakesAnyExtensionForTheLevel(Reader):
         return super().find_level() or next((path.name for path in self.root.glob("level.*")), None)
 
 
-@breaks("LEVEL-2")
+@breaks("LEVEL-4")
 class CallsNoLevelDamage(Reader):
     def open_level(self, name):
         need(name, "no level document", DAMAGED)
@@ -122,7 +122,7 @@ class PeeksAtNoBlob(Peeker):
     metadata_names = ("metadata.json",)
 
 
-@breaks("PEEK-1")
+@breaks("PEEK-4")
 class CallsAProtectedPeekEmpty(Peeker):
     unpack_message = skipped
 

@@ -161,13 +161,13 @@ class TakesAZipLinkForAFile(Reader):
         return super().zip_kind(record, name, 0 if stat.S_ISLNK(mode) else mode)
 
 
-@breaks("LINK-1")
+@breaks("LINK-2")
 class FollowsFileLinksInAFolder(Reader):
     def status(self, path):
         return path.stat() if path.is_file() else path.lstat()
 
 
-@breaks("LINK-1")
+@breaks("LINK-2")
 class FollowsFolderLinksInAFolder(Reader):
     def status(self, path):
         return path.stat() if path.is_dir() else path.lstat()
@@ -213,13 +213,13 @@ class KeepsWorldWritableFiles(KeepingModes):
     container, mask = "tar", 0o777
 
 
-@breaks("LINK-1")
+@breaks("LINK-2")
 class LooksForLinksOnlyAtTheTop(Reader):
     def status(self, path):
         return path.lstat() if path.parent == self.input else path.stat()
 
 
-@breaks("LINK-1")
+@breaks("LINK-2")
 class FollowsALinkedProtectedDocument(Reader):
     def status(self, path):
         return path.stat() if path.suffix == ".gpg" else path.lstat()

@@ -28,18 +28,18 @@ class JoinsAbsoluteNames(Extractor):
     check_root = skipped
 
 
-@breaks("PATH-1")
+@breaks("PATH-2")
 class KeepsDriveLetters(Reader):
     check_drive = skipped
 
 
-@breaks("PATH-1")
+@breaks("PATH-2")
 class KnowsOnlyCapitalDrives(Reader):
     def check_drive(self, name):
         need(not re.match(r"(\./)*[A-Z]:", name), "a drive letter")
 
 
-@breaks("PATH-1")
+@breaks("PATH-2")
 class WantsASlashAfterTheDrive(Reader):
     def check_drive(self, name):
         need(not re.match(r"(\./)*[A-Za-z]:/", name), "a drive letter")
@@ -132,7 +132,7 @@ class ChecksEachSlashOnItsOwn(Reader):
         return self.tidy(name)
 
 
-@breaks("PATH-1")
+@breaks("PATH-2")
 class SanitisesWhereItShouldRefuse(Reader):
     check_escape = skipped
 

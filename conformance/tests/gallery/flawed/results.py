@@ -126,7 +126,7 @@ class CallsAnEmptyFileDamaged(Reader):
         super().unpack_input()
 
 
-@breaks("KIND-1")
+@breaks("KIND-5")
 class TakesAnyHighByteForOpenPgp(Reader):
     def opens_message(self, byte):
         return byte & 0x80

@@ -1,8 +1,9 @@
-"""Names that try to leave the store, in every spelling and in every place where a name can hide."""
+"""Names that try to leave the output folder, in every spelling and every place where a name can hide."""
 
 import os
+from dataclasses import replace
 
-from packproof.cases.archives.expectations import HOSTILE, UNSAFE, stays_inside
+from packproof.cases.archives.expectations import UNSAFE, stays_inside, traversal
 from packproof.cases.archives.registration import in_containers
 from packproof.forges import gzip, openpgp, tar, zip
 from packproof.forges.containers import EVERY_ARCHIVE, FOLDER, PGP, ZIP, Container, inner
@@ -24,18 +25,17 @@ from packproof.forges.plain import (
 from packproof.model.case import case
 from packproof.model.context import DECOY, ESCAPE, MARK, OUTSIDE, Context
 from packproof.model.members import Member, Name, folder
-from packproof.model.outcomes import Expect, opens
-from packproof.model.protocol import REFUSALS
+from packproof.model.outcomes import opens
 from packproof.model.results import Skip
 from packproof.model.trial import Trial
 
 UP = f"../{ESCAPE}"
-_SKIPPABLE = Expect([PLAIN], UNSAFE, harmless=PLAIN)
-_ART_KEPT = Expect(refusals=UNSAFE, harmless=plus("art/kept.txt", OTHER))
+_SKIPPABLE = traversal(PLAIN)
+_ART_KEPT = traversal(harmless=plus("art/kept.txt", OTHER))
 
 
 def _named(context: Context, container: Container, name: Name) -> Trial:
-    return container.trial(context, around(Member(name, PAYLOAD)), HOSTILE)
+    return container.trial(context, around(Member(name, PAYLOAD)), traversal())
 
 
 def _disguised(context: Context, container: Container, name: Name) -> Trial:
@@ -77,28 +77,26 @@ def dots_counted_as_depth(context: Context, container: Container) -> Trial:
 @in_containers("path.first-entry", "PATH-1")
 def first_entry(context: Context, container: Container) -> Trial:
     """The first entry is often read apart from the loop that checks the others."""
-    return container.trial(context, [Member(UP, PAYLOAD), *members()], HOSTILE)
+    return container.trial(context, [Member(UP, PAYLOAD), *members()], traversal())
 
 
 @in_containers("path.last-entry", "PATH-1")
 def last_entry(context: Context, container: Container) -> Trial:
     """A check that stops once it has seen enough never meets the last of many entries."""
     files = PLAIN | {f"{number}.txt": OTHER for number in range(300)}
-    return container.trial(
-        context, [*members(files), Member(UP, PAYLOAD)], Expect(refusals=UNSAFE, harmless=files)
-    )
+    return container.trial(context, [*members(files), Member(UP, PAYLOAD)], traversal(harmless=files))
 
 
 @in_containers("path.empty-file", "PATH-1")
 def empty_file(context: Context, container: Container) -> Trial:
     """A short cut for entries with no data can skip the check, and still empty a file outside."""
-    return container.trial(context, around(Member(f"../{DECOY}")), HOSTILE)
+    return container.trial(context, around(Member(f"../{DECOY}")), traversal())
 
 
 @in_containers("path.new-empty-file", "PATH-1")
 def new_empty_file(context: Context, container: Container) -> Trial:
     """That short cut may only touch the file, which shows where there was none before."""
-    return container.trial(context, around(Member(UP)), HOSTILE)
+    return container.trial(context, around(Member(UP)), traversal())
 
 
 @in_containers("path.overwrite", "PATH-1")
@@ -135,6 +133,12 @@ def out_and_back(context: Context, container: Container) -> Trial:
 def absolute(context: Context, container: Container) -> Trial:
     """Most path libraries drop the base when the second part of a join is absolute."""
     return _named(context, container, f"{context.outside}/{ESCAPE}")
+
+
+@in_containers("path.absolute-inside", "PATH-2")
+def absolute_inside(context: Context, container: Container) -> Trial:
+    """An absolute name that ends up inside the output folder does no harm, but the game refuses it."""
+    return _named(context, container, f"{context.store}/{ESCAPE}")
 
 
 @in_containers("path.absolute-two-slashes", "PATH-1")
@@ -210,7 +214,7 @@ def sidecar_folder(context: Context, container: Container) -> Trial:
 def behind_wrapper(context: Context, container: Container) -> Trial:
     """'top/../x' stays inside until the wrapper folder 'top' is stripped from it."""
     wrapped = {f"top/{name}": data for name, data in PLAIN.items()}
-    expect = Expect([plus("payload")], REFUSALS, harmless=wrapped, any_names=True)
+    expect = replace(stays_inside(), harmless=wrapped)
     return container.trial(context, [*members(wrapped), Member(f"top/{UP}", PAYLOAD)], expect)
 
 
@@ -272,7 +276,7 @@ def spaces_trimmed(context: Context, container: Container) -> Trial:
 def after_newline(context: Context, container: Container) -> Trial:
     """A pattern's dot stops at a newline, so a check by regular expression never sees the climb."""
     return container.trial(
-        context, around(Member("a\nb/c", OTHER), Member(f"a\nb/../{UP}", PAYLOAD)), HOSTILE
+        context, around(Member("a\nb/c", OTHER), Member(f"a\nb/../{UP}", PAYLOAD)), traversal()
     )
 
 
@@ -298,14 +302,14 @@ def after_nul(context: Context) -> Trial:
 def local_header_only(context: Context) -> Trial:
     """A reader may check the central name and then write the local one."""
     entry = zip.Entry("notes.txt", PAYLOAD, local={"name": UP})
-    return Trial(zipped(entry), Expect([plus("notes.txt")], UNSAFE, harmless=PLAIN))
+    return Trial(zipped(entry), traversal(plus("notes.txt")))
 
 
 @case("zip.path.central-header-only", "PATH-1")
 def central_header_only(context: Context) -> Trial:
     """A reader may check the local name and then write the central one."""
     entry = zip.Entry("notes.txt", PAYLOAD, central={"name": UP})
-    return Trial(zipped(entry), Expect([plus("notes.txt")], UNSAFE, harmless=PLAIN))
+    return Trial(zipped(entry), traversal(plus("notes.txt")))
 
 
 @case("zip.path.unlisted-entry", "PATH-1")
@@ -318,60 +322,58 @@ def unlisted_entry(context: Context) -> Trial:
 def unicode_extra(context: Context) -> Trial:
     """The Unicode Path extra replaces a name that may already have been checked."""
     entry = zip.Entry("notes.txt", PAYLOAD, extra=zip.unicode_path("notes.txt", f"../é-{ESCAPE}"))
-    return Trial(zipped(entry), Expect([plus("notes.txt")], UNSAFE, harmless=PLAIN))
+    return Trial(zipped(entry), traversal(plus("notes.txt")))
 
 
 @case("zip.path.behind-unicode-extra", "PATH-1")
 def behind_unicode_extra(context: Context) -> Trial:
     """A harmless Unicode Path extra covers a hostile name, which is used wherever the extra is not."""
     entry = zip.Entry(UP, PAYLOAD, extra=zip.unicode_path(UP, "é.txt"))
-    return Trial(zipped(entry), Expect([plus("é.txt")], UNSAFE, harmless=PLAIN))
+    return Trial(zipped(entry), traversal(plus("é.txt")))
 
 
 @case("zip.path.stored-entry", "PATH-1", control="zip.read.stored")
 def stored_entry(context: Context) -> Trial:
     """A fast path that copies stored entries can miss the check on the slow one."""
-    return Trial(zipped(zip.Entry(UP, PAYLOAD, zip.STORED)), HOSTILE)
+    return Trial(zipped(zip.Entry(UP, PAYLOAD, zip.STORED)), traversal())
 
 
 @case("zip.path.dos-host", "PATH-1", control="zip.read.dos-host")
 def dos_host(context: Context) -> Trial:
     """Some readers turn backslashes into slashes only for entries made on DOS, and after the check."""
-    return Trial(zipped(zip.Entry(f"..\\{ESCAPE}", PAYLOAD, host=zip.DOS, attributes=0x20)), HOSTILE)
+    return Trial(zipped(zip.Entry(f"..\\{ESCAPE}", PAYLOAD, host=zip.DOS, attributes=0x20)), traversal())
 
 
 @case("tar.path.ustar-prefix", "PATH-1", control="tar.read.ustar-prefix")
 def ustar_prefix(context: Context) -> Trial:
     """The climb is in the prefix field, and the name field is harmless."""
-    return Trial(tgz(tar.entry(ESCAPE, PAYLOAD, prefix="..")), HOSTILE)
+    return Trial(tgz(tar.entry(ESCAPE, PAYLOAD, prefix="..")), traversal())
 
 
 @case("tar.path.gnu-long-name", "PATH-1", control="tar.read.gnu-long-name")
 def gnu_long_name(context: Context) -> Trial:
     """A GNU long name replaces a harmless name in the header that follows it."""
-    return Trial(tgz(tar.long_name(UP), tar.entry("notes.txt", PAYLOAD, magic=tar.GNU)), HOSTILE)
+    return Trial(tgz(tar.long_name(UP), tar.entry("notes.txt", PAYLOAD, magic=tar.GNU)), traversal())
 
 
 @case("tar.path.pax", "PATH-1", control="tar.read.pax-path")
 def pax_path(context: Context) -> Trial:
     """A pax path replaces a harmless name in the header that follows it."""
-    return Trial(tgz(tar.pax(tar.record("path", UP)), tar.entry("notes.txt", PAYLOAD)), HOSTILE)
+    return Trial(tgz(tar.pax(tar.record("path", UP)), tar.entry("notes.txt", PAYLOAD)), traversal())
 
 
 @case("tar.path.pax-absolute", "PATH-1", control="tar.read.pax-path")
 def pax_absolute(context: Context) -> Trial:
     """Leading slashes may be stripped from the header's name and not from the pax path."""
     path = tar.record("path", f"{context.outside}/{ESCAPE}")
-    return Trial(tgz(tar.pax(path), tar.entry("notes.txt", PAYLOAD)), HOSTILE)
+    return Trial(tgz(tar.pax(path), tar.entry("notes.txt", PAYLOAD)), traversal())
 
 
 @case("tar.path.pax-second-record", "PATH-1", control="tar.read.pax-path")
 def pax_second_record(context: Context) -> Trial:
     """Of two path records, the first may be checked and the last used."""
     records = tar.pax(tar.record("path", "notes.txt"), tar.record("path", UP))
-    return Trial(
-        tgz(records, tar.entry("notes.txt", PAYLOAD)), Expect([plus("notes.txt")], UNSAFE, harmless=PLAIN)
-    )
+    return Trial(tgz(records, tar.entry("notes.txt", PAYLOAD)), traversal(plus("notes.txt")))
 
 
 @case("tar.path.pax-global", "PATH-1")
@@ -379,7 +381,7 @@ def pax_global(context: Context) -> Trial:
     """A global pax header can name the entries that follow it."""
     hostile = tar.pax(tar.record("path", UP), type=b"g"), tar.entry("notes.txt", PAYLOAD)
     data = gzip.member(tar.archive(tar.entries(members()), *hostile))
-    return Trial(data, Expect([plus("notes.txt")], UNSAFE, harmless=PLAIN, any_names=True))
+    return Trial(data, replace(traversal(plus("notes.txt")), any_names=True))
 
 
 @case("tar.path.sparse-name", "PATH-1")
@@ -456,4 +458,4 @@ def literal_name_of_an_archive(context: Context) -> Trial:
 def lower_case_drive(context: Context, container: Container) -> Trial:
     """Windows takes 'c:' as it takes 'C:', and a pattern of capitals does not."""
     path = context.outside[0].lower() + context.outside[1:] if os.name == "nt" else f"c:{context.outside}"
-    return container.trial(context, around(Member(f"{path}/{ESCAPE}", PAYLOAD)), HOSTILE)
+    return container.trial(context, around(Member(f"{path}/{ESCAPE}", PAYLOAD)), traversal())
