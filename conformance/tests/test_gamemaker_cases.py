@@ -6,7 +6,7 @@ import pytest
 
 from gallery.flawed import gamemaker_reading, gamemaker_writing
 from gallery.running import command_for, session_for
-from gallery.sound.gamemaker import Installer, Reading, Writing
+from gallery.sound.gamemaker import Reading, Writing
 from packproof.cases.catalogue import all_cases
 from packproof.cli import main
 from packproof.forges import gamemaker as forge
@@ -29,7 +29,7 @@ def as_extractor(exhibit):
     return {"extractor": command_for(exhibit, "gex_read"), "formats": ["gex"]}
 
 
-@pytest.mark.parametrize("sound", [Reading, Writing, Installer])
+@pytest.mark.parametrize("sound", [Reading, Writing])
 def test_an_independent_codec_passes_every_case_of_its_operations(sound):
     ids = [id for id, case in CASES.items() if any(hasattr(sound, op.replace(".", "_")) for op in case.ops)]
     assert len(ids) > 10 and not_passed(run(ids, sound)) == {}

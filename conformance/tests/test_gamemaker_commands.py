@@ -165,5 +165,5 @@ def test_a_dat_whose_seed_looks_like_another_format(tmp_path, seed):
 def test_bytes_outrank_the_extension(tmp_path):
     with zipfile.ZipFile(tmp_path / "zip.dat", "w") as archive:
         archive.writestr("level.json", "{}")
-    assert not gamemaker.recognises(tmp_path / "zip.dat")
+    assert not gamemaker.kind_of(tmp_path / "zip.dat")
     assert gamemaker.kind_of(save_gex(tmp_path / "gex.dat")) == "gex"

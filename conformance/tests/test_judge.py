@@ -1,6 +1,6 @@
 import pytest
 
-from packproof.judging.judge import judge
+from packproof.judging.judge import judge, worst
 from packproof.model.content import sha256
 from packproof.model.decoys import DECOY_TEXT
 from packproof.model.observation import Answer, Node, Observation
@@ -79,7 +79,7 @@ MUST, SHOULD = "PATH-1", "READ-5"
     ],
 )
 def test_findings(cited, op, expect, seen, wanted):
-    finding = judge(requirements()[cited], op, Trial(b"", expect), seen)
+    finding = worst(judge(requirements()[cited], op, Trial(b"", expect), seen))
     assert (finding and (finding.kind, finding.requirement)) == wanted
 
 
@@ -89,5 +89,6 @@ def test_findings(cited, op, expect, seen, wanted):
 def test_a_bomb_breaks_a_must_only_where_a_limit_was_claimed(limits, broken):
     trial = Trial(b"", refused(), bomb=Bomb(100, ["total_bytes"]))
     assert (
-        judge(requirements()["LIMIT-3"], EXTRACT, trial, faulted("disk", limits=limits)).requirement == broken
+        judge(requirements()["LIMIT-3"], EXTRACT, trial, faulted("disk", limits=limits))[0].requirement
+        == broken
     )

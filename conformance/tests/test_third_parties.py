@@ -29,7 +29,7 @@ SOUND_AND_CUT = {
 
 def started(name):
     try:
-        return Session(Settings(with_=name))
+        return Session(Settings(with_=name), all_cases())
     except UsageError as error:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
 
@@ -68,14 +68,14 @@ def test_the_report_names_the_real_version_and_repeats_the_flag(tool, tmp_path):
 def test_a_missing_program_gets_its_install_line(name, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(UsageError, match=re.escape(THIRD_PARTIES[name].install)):
-        Session(Settings(with_=name))
+        Session(Settings(with_=name), all_cases())
 
 
 def test_another_tar_is_not_taken_for_gnu_tar(tool, tmp_path, monkeypatch):
     (tmp_path / "tar").symlink_to(tool("bsdtar"))
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(UsageError, match=r"(?s)apt-get install tar.*bsdtar"):
-        Session(Settings(with_="gnu-tar"))
+        Session(Settings(with_="gnu-tar"), all_cases())
 
 
 def test_a_wrong_choice_is_explained():

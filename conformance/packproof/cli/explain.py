@@ -12,7 +12,7 @@ from packproof.forges.folder import lay
 from packproof.model.case import Case
 from packproof.model.context import Context
 from packproof.model.members import Member
-from packproof.model.requirements import Requirement, requirements
+from packproof.model.requirements import Requirement, requirements, sources
 from packproof.model.results import Skip
 from packproof.model.trial import Folder, Trial
 from packproof.model.wording import describe_expected, describe_sent
@@ -66,6 +66,8 @@ def _show_requirement(requirement: Requirement) -> None:
     _show(
         requirement.id, f"{requirement.level} ({requirement.basis}): {requirement.title}. {requirement.text}"
     )
+    for name in requirement.sources:
+        _show("source", f"{sources()[name].title}: {sources()[name].url}")
 
 
 def _show_trial(case: Case, folder: Path | None) -> None:

@@ -39,12 +39,12 @@ def judge(requirement: Requirement, op: str, trial: Trial, seen: Observation) ->
     outcomes = trial.expect.outcomes(op)
     findings = [*_escapes(requirement, seen), *_faults(requirement, trial, seen)]
     if seen.answer.result not in (OK, None):
-        findings += [*_dangers(op, seen), *_refusal(outcomes, seen)]
+        findings += [*_dangers(requirement, op, seen), *_refusal(outcomes, seen)]
     elif seen.answer.result == OK and Outcome(OK) not in outcomes:
         wrong = list(_success(requirement, op, outcomes, seen))
         if trial.bomb and trial.bomb.stopped_by and not trial.stopping(seen.limits):
             wrong = [replace(f, requirement=covering("bomb")) if f.kind == "result" else f for f in wrong]
-        findings += [*wrong, *_dangers(op, seen), *_untidiness(requirement, op, seen.store)]
+        findings += [*wrong, *_dangers(requirement, op, seen), *_untidiness(requirement, op, seen.store)]
     return [replace(finding, requirement=finding.requirement or requirement.id) for finding in findings]
 
 
@@ -145,11 +145,11 @@ def _excess(requirement: Requirement, op: str, seen: Observation) -> Iterator[Fi
             return
 
 
-def _dangers(op: str, seen: Observation) -> Iterator[Finding]:
+def _dangers(requirement: Requirement, op: str, seen: Observation) -> Iterator[Finding]:
     """What harms whoever opens the output folder next, whether or not the archive was refused."""
 
     def danger(fault: str, detail: str) -> Finding:
-        return Finding("content", detail, covering(fault), fault)
+        return Finding("content", detail, None if fault in requirement.covers else covering(fault), fault)
 
     for name, node in seen.store.items():
         if node.outward:
@@ -168,7 +168,11 @@ def _untidiness(requirement: Requirement, op: str, store: Mapping[str, Node]) ->
         # One that opens every file to all has one fault, and not one in each case.
         is_open = "mode" in requirement.covers and node.kind != "link" and node.mode & stat.S_IWOTH
         if node.kind == "link" and op not in EXTRACTOR_OPERATIONS:
-            yield Finding("content", f"left the link {quoted(name)}", covering("link"))
+            yield Finding(
+                "content",
+                f"left the link {quoted(name)}",
+                None if "link" in requirement.covers else covering("link"),
+            )
         elif node.kind == "special":
             yield Finding("content", f"left {quoted(name)}, a FIFO or socket", covering("mode"))
         elif is_open or (node.kind == "file" and not node.mode & stat.S_IRUSR):

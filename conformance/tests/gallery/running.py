@@ -55,7 +55,7 @@ class Catcher(ExitStack):
 
     def first_catch(self, flaw, cases):
         # Which examples a seed gives depends on Hypothesis's version, so properties get their full number.
-        with session_for(flaw, strict=True, full=flaw.requirement.startswith("ROUND")) as session:
+        with session_for(flaw, strict=True, timeout=5, full=flaw.requirement.startswith("ROUND")) as session:
             for case in cases:
                 result = session.run(case)
                 is_relevant = result.requirement == flaw.requirement

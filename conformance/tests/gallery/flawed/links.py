@@ -150,24 +150,24 @@ class CopiesAHardLinkThroughASymlink(GuardingFiles):
         shutil.copyfile(self.path(entry.target), self.path(name))
 
 
-@breaks("LINK-1")
+@breaks("PATH-2")
 class SkipsHardLinksInALevel(Reader):
     add_hardlink = skipped
 
 
-@breaks("LINK-1")
+@breaks("PATH-2")
 class TakesAZipLinkForAFile(Reader):
     def zip_kind(self, record, name, mode):
         return super().zip_kind(record, name, 0 if stat.S_ISLNK(mode) else mode)
 
 
-@breaks("LINK-1")
+@breaks("LINK-2")
 class FollowsFileLinksInAFolder(Reader):
     def status(self, path):
         return path.stat() if path.is_file() else path.lstat()
 
 
-@breaks("LINK-1")
+@breaks("LINK-2")
 class FollowsFolderLinksInAFolder(Reader):
     def status(self, path):
         return path.stat() if path.is_dir() else path.lstat()
@@ -213,13 +213,13 @@ class KeepsWorldWritableFiles(KeepingModes):
     container, mask = "tar", 0o777
 
 
-@breaks("LINK-1")
+@breaks("LINK-2")
 class LooksForLinksOnlyAtTheTop(Reader):
     def status(self, path):
         return path.lstat() if path.parent == self.input else path.stat()
 
 
-@breaks("LINK-1")
+@breaks("LINK-2")
 class FollowsALinkedProtectedDocument(Reader):
     def status(self, path):
         return path.stat() if path.suffix == ".gpg" else path.lstat()
@@ -232,7 +232,7 @@ class KeepsWorldWritableFolders(Extractor):
         os.chmod(self.path(name), entry.mode & 0o777 | 0o700)
 
 
-@breaks("LINK-1")
+@breaks("PATH-2")
 class KnowsALinkByItsWholeMode(Reader):
     def zip_kind(self, record, name, mode):
         return super().zip_kind(record, name, mode if mode == 0o120777 else 0)
