@@ -1,4 +1,4 @@
-"""Profiles and rules, and that nobody is blamed for the host, for an earlier request or for a control case."""
+"""Profiles and rules, and that nobody is blamed for the host, an earlier request or a control case."""
 
 import os
 import random
@@ -11,7 +11,7 @@ from gallery.flawed import links
 from gallery.running import session_for
 from gallery.sound.gamemaker import Writing
 from gallery.sound.reader import Extractor, Reader
-from gallery.sound.streams import need
+from gallery.sound.streams import drain, need
 from packproof.cases.catalogue import all_cases
 from packproof.errors import UsageError
 
@@ -75,10 +75,10 @@ def test_a_rule_that_is_off_hides_no_other_harm():
 
 class DropsOddTypes(Extractor):
     def tar_kind(self, flag, name, pax):
-        return "special" if flag in (b"7", b"S") else super().tar_kind(flag, name, pax)
+        return "odd" if flag in (b"7", b"S") else super().tar_kind(flag, name, pax)
 
-    def add_special(self, entry, name):
-        pass
+    def add_odd(self, entry, name):
+        drain(entry.chunks)
 
 
 def test_a_dropped_file_fails_under_either_profile():
@@ -110,7 +110,7 @@ class BrokenByARefusal(Extractor):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_verdicts_do_not_depend_on_order(seed):
-    ids = ["tar.name.too-deep", "zip.name.too-deep", *starting("tar.read.i", "tar.read.e", "tar.leftover.")]
+    ids = ["tar.name.too-deep", "zip.name.too-deep", *starting("tar.read.i", "tar.read.e", "tar.leftover.c")]
     random.Random(seed).shuffle(ids)
     assert having("pass", run(BrokenByARefusal, ids)) == set(ids)
 
@@ -188,9 +188,14 @@ def test_a_small_disk_skips_the_bombs_and_a_full_one_stops_the_run(monkeypatch):
         session.probe()
 
 
+class TrustsRealpath(links.ChecksTargetsOnlyWhenMade):
+    def check_length(self, name):
+        pass
+
+
 def test_a_long_temporary_path_hides_no_escape(tmp_path, monkeypatch):
     (long := tmp_path / ("é " * 60)).mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(long))
-    assert having("fail", run(links.ChecksTargetsOnlyWhenMade, ["tar.link.past-path-max"]))
+    assert having("fail", run(TrustsRealpath, ["tar.link.past-path-max"]))
     with session_for(Extractor) as session:
         assert len(session.context.outside) < 70

@@ -69,6 +69,6 @@ class Trial:
         """Those of these limits that hold against its bomb."""
         if self.bomb is None:
             return []
-        is_too_dense = self.bomb.size > limits.get(RATIO, self.bomb.size) * self.input_size
+        is_too_dense = RATIO in limits and self.bomb.size > limits[RATIO] * self.input_size
         by_ratio = [RATIO] if is_too_dense and "total_bytes" in self.bomb.stopped_by else []
         return [name for name in self.bomb.stopped_by or limits if name in limits] + by_ratio

@@ -101,7 +101,17 @@ def run_suite(settings: Settings, keyword: str, workers: int, progress: Progress
         "--assert=plain",
         "--capture=no",
     ]
-    arguments += ["--tb=short", "-q", "-p", "no:cacheprovider", "-p", __name__, f"-k={keyword}"]
+    arguments += [
+        "--tb=short",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        "-p",
+        "no:tmpdir",
+        "-p",
+        __name__,
+        f"-k={keyword}",
+    ]
     if workers > 1:
         arguments += ["-p", "xdist.plugin", f"-n{workers}", "--max-worker-restart=0"]
     listener, output = _Listener(progress), io.StringIO()
