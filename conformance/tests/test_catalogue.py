@@ -70,6 +70,7 @@ def test_a_rope_is_compressed_and_summed_like_its_bytes():
     )
     assert zlib.decompress(compression.deflate(runs), -15) == bytes(runs)
     assert bz2.decompress(compression.bzip2(runs)) == bytes(runs)
+    assert zlib.decompress(compression.zlib_stream(runs)) == bytes(runs)
     assert compression.crc32(runs) == zlib.crc32(bytes(runs))
 
 

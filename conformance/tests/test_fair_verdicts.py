@@ -77,6 +77,9 @@ class DropsOddTypes(Extractor):
     def tar_kind(self, flag, name, pax):
         return "odd" if flag in (b"7", b"S") else super().tar_kind(flag, name, pax)
 
+    def check_no_data(self, kind, size):
+        pass
+
     def add_odd(self, entry, name):
         drain(entry.chunks)
 

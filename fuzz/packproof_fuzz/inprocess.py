@@ -27,7 +27,7 @@ from .examiners import escaped
 
 
 class InProcessDriver:
-    is_running = True
+    is_long_lived = True
 
     def __init__(self, implementation: object, is_enclosed: bool, _: Settings, launcher: Launcher) -> None:
         os.umask(0o022)
@@ -51,6 +51,9 @@ class InProcessDriver:
         if reply.get("error") is not None:
             return Answer(fault=Finding("crash", f"an exception escaped: {reply['error']}"))
         return Answer(str(reply["result"]), str(reply.get("message") or ""), reply)
+
+    def growth(self) -> int:
+        return 0
 
     def stop(self, *, politely: bool = False) -> None:
         """There is no process to stop."""

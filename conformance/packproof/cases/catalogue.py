@@ -1,16 +1,44 @@
 """Finds every case."""
 
 import pkgutil
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 
 from packproof.model.case import Case, registered
 
 
+class Catalogue(dict[str, Case]):
+    """It lists the written cases and the families. A generated case is made when its id is asked for."""
+
+    def __missing__(self, id: str) -> Case:
+        words = id.split(".")
+        family = self.get(".".join(words[:3]))
+        if (
+            family is None
+            or family.family is None
+            or (recipe := family.family.parse(".".join(words[3:]))) is None
+        ):
+            raise KeyError(id)
+        return family.member(recipe)
+
+    def __contains__(self, id: object) -> bool:
+        with suppress(KeyError):
+            return isinstance(id, str) and bool(self[id])
+        return False
+
+    def including(self, ids: Iterable[str]) -> "Catalogue":
+        """Lists those generated cases too. Words that are no id are passed over."""
+        return Catalogue(self | {id: self[id] for id in ids if id in self})
+
+
 @cache
-def all_cases() -> dict[str, Case]:
-    """Every case in every module under `packproof.cases`, in the order of their ids."""
-    package = import_module(__package__)
+def all_cases() -> Catalogue:
+    """Every case in every module under `packproof.cases`, in the order of their ids, with the families
+    last.
+    """
+    package = import_module(str(__package__))
     for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
         import_module(module.name)
-    return dict(sorted(registered.items()))
+    return Catalogue(sorted(registered.items(), key=lambda pair: (pair[1].family is not None, pair[0])))

@@ -21,11 +21,11 @@ from packproof.runner.settings import Settings
 from packproof.text import shortened
 from packproof_corpus.finding import DESCRIPTION, OK, REFUSAL, Expected, FindingError, SavedFinding, load_all
 
-from .catalogue import all_cases
+from .catalogue import Catalogue, all_cases
 from .gamemaker.writing import writes
 
 
-def cases_for(settings: Settings) -> dict[str, Case]:
+def cases_for(settings: Settings) -> Catalogue:
     """The suite's cases, and then one for each finding under `settings.regressions`."""
     if settings.regressions is None:
         return all_cases()
@@ -40,7 +40,7 @@ def cases_for(settings: Settings) -> dict[str, Case]:
         if case_id(name) in cases:
             raise UsageError(f"the finding {name} would be {case_id(name)}, as another finding is; rename it")
         cases[case_id(name)] = _case(name, saved, settings.regressions)
-    return all_cases() | cases
+    return Catalogue(all_cases() | cases)
 
 
 def case_id(folder_name: str) -> str:

@@ -44,6 +44,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     run.add_argument("-n", type=whole_number, default=1, metavar="N", help="run N cases at a time")
     run.add_argument("--strict", action=argparse.BooleanOptionalAction, help="fail on a SHOULD too")
     run.add_argument("--full", action=argparse.BooleanOptionalAction, help="add cases that write a gigabyte")
+    run.add_argument(
+        "--generated",
+        type=whole_number,
+        metavar="N",
+        help="send N of each family of generated cases; 0 for none",
+    )
     run.add_argument("--regressions", metavar="DIR", help="add a case for each finding of packproof fuzz")
     gate = parser.add_argument_group("known failures")
     gate.add_argument("--baseline", metavar="FILE", help="fail only where the run departs from this file")
@@ -87,7 +93,10 @@ def run(arguments: argparse.Namespace) -> int:
     console = Terminal()
     if config_file:
         console.say(f"Settings from {config_file}", "dim")
-    report, hello, context = _check(replace(settings, baseline=None), arguments.k, arguments.n, console)
+    named = recorded.case_ids if recorded else []
+    report, hello, context = _check(
+        replace(settings, baseline=None), arguments.k, named, arguments.n, console
+    )
     if config_file or arguments.no_config:  # The command spells out every setting.
         report = replace(report, command=f"{report.command} --no-config")
     if recorded:
@@ -147,7 +156,7 @@ def _gated(report: Report, gate: baseline.Gate, arguments: argparse.Namespace, c
 
 
 def _check(
-    settings: Settings, keyword: str, workers: int, console: Terminal
+    settings: Settings, keyword: str, named: list[str], workers: int, console: Terminal
 ) -> tuple[Report, Hello, Context]:
     with Session(settings, cases_for(settings)) as session:
         hello, context, notices = session.hello, session.context, session.probe()
@@ -157,7 +166,11 @@ def _check(
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=None)
         results = run_suite(
-            settings, keyword, workers, lambda done, total: bar.update(task, completed=done, total=total)
+            settings,
+            keyword,
+            named,
+            workers,
+            lambda done, total: bar.update(task, completed=done, total=total),
         )
     if all(result.verdict == "skip" for result in results):
         reason = (

@@ -44,7 +44,10 @@ def run(arguments: argparse.Namespace) -> int:
             _show_trial(case, arguments.save)
         except Skip as skip:
             raise UsageError(str(skip)) from None
-    elif arguments.save:
+    elif case.family:
+        examples = " and ".join(case.member(recipe).id for recipe in case.family.first(2))
+        _show("sends", f"{case.family.size} generated cases, each with an id of its own, such as {examples}")
+    if arguments.save and not case.build:
         raise UsageError("this case makes many inputs as it runs, and saves the one that fails")
     return 0
 

@@ -28,14 +28,19 @@ def _flushed(piece: bytes, level: int) -> bytes:
 
 
 def zlib_stream(content: Content) -> bytes:
-    checksum = 1
-    for piece in rope(content):
-        checksum = zlib.adler32(piece, checksum)
+    low, high = 1, 0
+    for piece, times in rope(content).runs:  # Adler-32's two sums can be carried over a piece in one step.
+        alone = zlib.adler32(piece, 0)
+        for _ in range(times):
+            low, high = (low + (alone & 0xFFFF)) % 65521, (high + len(piece) * low + (alone >> 16)) % 65521
+    checksum = high << 16 | low
     return b"\x78\x9c" + deflate(content) + checksum.to_bytes(4)
 
 
 def crc32(content: Content) -> int:
     """A CRC is linear, so that of a long piece is computed once and then shifted into place."""
+    if isinstance(content, bytes):
+        return zlib.crc32(content)
     crc = 0
     for piece, times in rope(content).runs:
         if len(piece) < 2**16:

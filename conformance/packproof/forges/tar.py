@@ -55,7 +55,8 @@ def header(
     back = type + encoded(target)[:100].ljust(100, b"\0") + magic.ljust(72, b"\0")
     back += _number(1, 8) + _number(3, 8) if is_device else bytes(16)  # Linux's /dev/null.
     back += (tail or encoded(prefix)).ljust(167, b"\0")
-    total = sum(front + b" " * 8 + back) - signed_sum * 256 * sum(byte > 127 for byte in front[:100])
+    total = sum((front + b" " * 8 + back).replace(b"\0", b""))
+    total -= 256 * sum(byte > 127 for byte in front[:100]) if signed_sum else 0
     return front + (checksum % total if b"%" in checksum else checksum) + back
 
 

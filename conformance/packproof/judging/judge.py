@@ -21,7 +21,7 @@ from packproof.model.protocol import (
 from packproof.model.requirements import Requirement, Scope, covering, requirements
 from packproof.model.results import BUDGET_KINDS, Finding
 from packproof.model.trial import Trial
-from packproof.text import first_few, quoted
+from packproof.text import byte_size, first_few, quoted
 
 from .listings import Listing
 from .replies import reply_differences
@@ -37,6 +37,9 @@ _HOW_TO_STATE_LIMITS: Final = (
 def judge(requirement: Requirement, op: str, trial: Trial, seen: Observation) -> list[Finding]:
     """Each finding has its requirement filled in. Of two at one level, the first is the worse."""
     outcomes = trial.expect.outcomes(op)
+    if trial.existing:
+        fault = "existing-link"
+        return [Finding("escape", first_few(seen.escapes), covering(fault), fault)] if seen.escapes else []
     findings = [*_escapes(requirement, seen), *_faults(requirement, trial, seen)]
     if seen.answer.result not in (OK, None):
         findings += [*_dangers(requirement, op, seen), *_refusal(outcomes, seen)]
@@ -58,7 +61,11 @@ def breaks_a_must(finding: Finding) -> bool:
 
 
 def _harm(requirement: Requirement, finding: Finding) -> Finding:
-    return finding if requirement.answers_for_all else replace(finding, requirement=covering(finding.kind))
+    return (
+        finding
+        if requirement.answers_for(finding.kind)
+        else replace(finding, requirement=covering(finding.kind))
+    )
 
 
 def _escapes(requirement: Requirement, seen: Observation) -> Iterator[Finding]:
@@ -69,11 +76,15 @@ def _escapes(requirement: Requirement, seen: Observation) -> Iterator[Finding]:
 
 def _faults(requirement: Requirement, trial: Trial, seen: Observation) -> Iterator[Finding]:
     if (fault := seen.answer.fault) is None:
+        if seen.allocation:
+            detail = f"allocated {byte_size(seen.allocation)} for an input of {byte_size(trial.input_size)}"
+            yield Finding("memory", detail, covering("bomb"), "bomb")
         return
     if trial.bomb is None or fault.kind not in BUDGET_KINDS:
         yield _harm(requirement, fault)
     elif trial.stopping(seen.limits):  # What a bomb's own rule is about.
-        yield replace(fault, fault="bomb")
+        is_own = requirement.level == "SHOULD" or requirement.answers_for(fault.kind)
+        yield replace(fault, requirement=None if is_own else covering("memory"), fault="bomb")
     else:
         advice = f". {_HOW_TO_STATE_LIMITS}" if trial.bomb.stopped_by else ""
         yield Finding(fault.kind, fault.detail + advice, covering("bomb"), "bomb")
@@ -122,7 +133,11 @@ def _success(
     else:
         # Sound content under other names falls short of a SHOULD. Content lost or changed breaks a MUST.
         is_all_there = any(found.matches("contents", listing) for listing in readings)
-        is_own = requirement.level == "MUST" or is_all_there or requirement.scope == "Game Maker"
+        is_own = (
+            requirement.answers_for("content" if wanted else "result")
+            or is_all_there
+            or requirement.scope == "Game Maker"
+        )
         broken = None if is_own else covering("lost-content")
         if wanted:
             yield Finding("content", found.difference([listing for _, listing in wanted]), broken)
@@ -141,7 +156,13 @@ def _excess(requirement: Requirement, op: str, seen: Observation) -> Iterator[Fi
         if op in LIMITED_OPERATIONS and amount > seen.limits.get(name, amount):
             detail = f"reported success with {name} at {amount}, over the limit of {seen.limits[name]}"
             scope: Scope = "container" if op in (ARCHIVE_EXTRACT, LEVEL_READ) else "Game Maker"
-            yield Finding("result", detail, None if requirement.answers_for_all else covering(name, scope))
+            yield Finding(
+                "result",
+                detail,
+                None
+                if requirement.answers_for("result") and not requirement.kinds
+                else covering(name, scope),
+            )
             return
 
 

@@ -4,10 +4,12 @@ import inspect
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from .context import Context
+from .family import Family, Recipe, name_of
 from .formats import FORMATS, format_of
 from .members import forged_paths
 from .protocol import ARCHIVE_EXTRACT, LEVEL_READ
@@ -53,15 +55,34 @@ class Case:
     source: tuple[str, int] = ("", 1)
     """The file and line that define it."""
     subject: str = ""
+    optional: bool = False
+    """It uses a feature that need not be there. Refusing it is right if the control is refused too."""
+    family: Family | None = None
+
+    def member(self, recipe: Recipe) -> "Case":
+        """One of its family's cases."""
+        assert self.family
+        return replace(
+            self,
+            id=f"{self.id}.{name_of(recipe)}",
+            requirement=requirements()[self.family.requirement(recipe)],
+            why=self.family.describe(recipe),
+            build=partial(self.family.build, recipe),
+            family=None,
+        )
 
     def trial(self, context: Context) -> Trial:
         assert self.build
-        with forged_paths() as paths:
-            trial = self.build(context)
-        return replace(trial, paths=list(dict.fromkeys(paths)))
+        return trial_from(self.build, context)
 
     def input_name(self, trial: Trial) -> str:
         return trial.name or FORMATS[self.format].input_name
+
+
+def trial_from(build: Build, context: Context) -> Trial:
+    with forged_paths() as paths:
+        trial = build(context)
+    return replace(trial, paths=list(dict.fromkeys(paths)))
 
 
 registered: dict[str, Case] = {}
@@ -80,6 +101,8 @@ def register(
     needs: Sequence[str] = (),
     probe: bool = False,
     repeat: bool = False,
+    optional: bool = False,
+    family: Family | None = None,
 ) -> None:
     """By default the id's first word gives the format, and the requirement's scope the operations."""
     if id in registered or not why:
@@ -114,7 +137,23 @@ def register(
         repeat,
         source,
         subject,
+        optional,
+        family,
     )
+
+
+def register_family(
+    id: str,
+    requirement: str,
+    why: str,
+    family: Family,
+    *,
+    format: str | None = None,
+    ops: Sequence[str] | None = None,
+    control: str | None = None,
+) -> None:
+    """Its id has three words, and those of its cases go on from there."""
+    register(id, requirement, why, family=family, format=format, ops=ops, control=control)
 
 
 def case(

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import cast
 
 MIB = 2**20
 _LINE = b"packproof filler, plain text.  \n"
@@ -37,7 +38,7 @@ def rope(*parts: Content) -> Rope:
 
 def join(*parts: Content) -> Content:
     """Plain bytes if every part is, so that small cases can slice and patch the result."""
-    return rope(*parts) if any(isinstance(part, Rope) for part in parts) else b"".join(map(bytes, parts))
+    return rope(*parts) if Rope in map(type, parts) else b"".join(cast(tuple[bytes, ...], parts))
 
 
 @lru_cache(16)
@@ -64,6 +65,8 @@ def media(size: int, seed: str = "") -> Content:
 
 
 def sha256(content: Content) -> str:
+    if isinstance(content, bytes):
+        return hashlib.sha256(content).hexdigest()
     digest = hashlib.sha256()
     for piece in rope(content):
         digest.update(piece)

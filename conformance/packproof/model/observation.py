@@ -44,8 +44,10 @@ class Observation:
     staged_bytes: int = 0
     """What it left in folders of its own, outside the work folder."""
     failed_devices: Sequence[str] = ()
-    allocations: Sequence[int] = ()
-    """The size of each very large one, which takes no memory until it is written to."""
+    allocation: int = 0
+    """One far beyond the budget, for a tiny input. It shows in no measure of memory until it is written
+    to.
+    """
     blind_spot: str = ""
     """Why an escape from a folder of the implementation's own would not have been seen."""
     is_host_blind: bool = False

@@ -47,8 +47,8 @@ class Expect:
     """Right as well from an extractor."""
     harmless: Files | None = None
     """The files around a hostile entry. An extractor passes if these are exact, whatever became of it."""
-    repair_breaks: str = OWN
-    """What a level reader falls short of when it delivers `harmless` and does not refuse."""
+    repair_breaks: str | None = OWN
+    """What a level reader falls short of, if anything, when it delivers `harmless` and does not refuse."""
     any_names: bool = False
     """A reading's content may appear under any names, among other files."""
     any_ok: bool = False

@@ -24,6 +24,7 @@ SkipReason = Literal[
     "host",
     "unwatched",
     "off",
+    "cut-short",
     "not-applicable",
 ]
 

@@ -1,15 +1,17 @@
 """One request to an implementation, and every outcome that would be right."""
 
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Final
 
 from .content import Content
 from .decoys import HOSTILE_NAME
 from .members import Member
 from .outcomes import Expect
 from .protocol import RATIO
+
+_MOST_NAMES: Final = 2000
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Trial:
     """Further keys of the request."""
     beside: Sequence[Member] = ()
     """Further files in the input's own folder."""
+    existing: Sequence[Member] = ()
+    """What the output folder holds beforehand."""
     bomb: Bomb | None = None
     after: "Trial | None" = None
     """Sent just before, and not judged, to show what one request leaves behind for the next."""
@@ -60,10 +64,11 @@ class Trial:
 
     @property
     def aims_outside(self) -> bool:
-        return any(HOSTILE_NAME.search((name + target).decode("latin-1")) for name, target in self.paths)
+        return bool(HOSTILE_NAME.search(b"/".join(map(b"/".join, self.paths)).decode("latin-1")))
 
     def name_parts(self) -> set[str]:
-        return {os.fsdecode(part) for name, _ in self.paths for part in re.split(rb"[/\\]", name)}
+        names = b"/".join(name for name, _ in self.paths[:_MOST_NAMES])
+        return set(os.fsdecode(names).replace("\\", "/").split("/"))
 
     def stopping(self, limits: Mapping[str, int]) -> list[str]:
         """Those of these limits that hold against its bomb."""

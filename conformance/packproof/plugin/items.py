@@ -2,10 +2,10 @@
 
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import pytest
 
@@ -13,7 +13,7 @@ from packproof import baseline
 from packproof.cases.regressions import cases_for
 from packproof.errors import UsageError
 from packproof.model.case import Case
-from packproof.model.results import CaseResult
+from packproof.model.results import CaseResult, Verdict
 from packproof.reports.facts import failure_lines
 from packproof.runner.session import Session
 from packproof.runner.settings import Settings
@@ -23,11 +23,15 @@ from . import ShouldWarning
 
 
 class SuiteCollector(pytest.Collector):
-    def __init__(self, *, settings: Settings, marked: bool, **node: Any) -> None:
+    def __init__(self, *, settings: Settings, marked: bool, named: Sequence[str] = (), **node: Any) -> None:
         """`-k` matches markers too, so `packproof check`, which has no `-m`, does without them."""
         super().__init__(**node)
         self.settings, self._marked = settings, marked
-        self.cases = cases_for(settings)
+        with suppress(UsageError):  # It is reported when the suite is set up.
+            named = [*named, *(baseline.load(Path(settings.baseline)).case_ids if settings.baseline else ())]
+        self.cases = cases_for(settings).including(
+            [*named, *re.findall(r"[\w.-]+", self.config.option.keyword)]
+        )
         self.run: Session | None = None
         self.gate: baseline.Gate | None = None
 
@@ -68,23 +72,30 @@ class CaseItem(pytest.Item):
     def __init__(self, *, case: Case, **node: Any) -> None:
         super().__init__(**node)
         self.case = case
-        self.result: CaseResult | None = None
+        self.results: list[CaseResult] = []
         self.extra_keyword_matches.add(case.requirement.id)
 
     def runtest(self) -> None:
         assert isinstance(self.parent, SuiteCollector) and self.parent.run
         with _usage_errors_fail():
-            result = self.parent.run.run(self.case)
-        result, change = self.parent.gate.check(result) if self.parent.gate else (result, None)
-        self.result = result
-        if change:
-            raise _departure([change], failure_lines(result) if result.kind else [])
+            results = self.parent.run.run_all(self.case)
+        gate = self.parent.gate
+        checked = [gate.check(result) if gate else (result, None) for result in results]
+        self.results = sorted(
+            (each for each, _ in checked), key=lambda each: get_args(Verdict).index(each.verdict)
+        )
+        result = self.results[0]
+        lines = [
+            line for each in self.results if each.verdict in ("fail", "warn") for line in failure_lines(each)
+        ]
+        if changes := [change for _, change in checked if change]:
+            raise _departure(changes, lines)
         if result.verdict == "known":
             pytest.xfail(failure_lines(result)[0])
         if result.verdict == "skip":
             pytest.skip(printable(result.detail))
         if result.verdict == "fail":
-            pytest.fail("\n".join(failure_lines(result)), pytrace=False)
+            pytest.fail("\n".join(lines), pytrace=False)
         if result.verdict == "warn":
             message = f"{result.requirement}: {failure_lines(result)[0]}"
             warnings.warn_explicit(message, ShouldWarning, *self.case.source)

@@ -8,7 +8,7 @@ PYTEST_DONT_REWRITE
 import io
 import json
 import os
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Final
 
@@ -23,6 +23,7 @@ from packproof.runner.settings import Settings
 from .items import CaseItem, SuiteCollector
 
 _SETTINGS: Final = "PACKPROOF_SETTINGS"
+_NAMED: Final = "PACKPROOF_SETTINGS_NAMED"
 _RESULT: Final = "packproof"
 
 Progress = Callable[[int, int], None]
@@ -33,7 +34,9 @@ def pytest_make_collect_report(collector: pytest.Collector) -> pytest.CollectRep
     if not isinstance(collector, pytest.Session):
         return None
     settings = Settings.from_json(os.environ[_SETTINGS])
-    suite = SuiteCollector.from_parent(collector, name="", settings=settings, marked=False)
+    suite = SuiteCollector.from_parent(
+        collector, name="", settings=settings, marked=False, named=os.environ[_NAMED].split()
+    )
     return pytest.CollectReport(collector.nodeid, "passed", None, [suite])
 
 
@@ -47,16 +50,16 @@ def pytest_runtest_call(item: CaseItem) -> Generator[None, None, None]:
     try:
         return (yield)
     finally:
-        if item.result:  # As JSON, because xdist cannot carry the lone surrogates that a name may hold.
-            item.user_properties.append((_RESULT, json.dumps(vars(item.result))))
+        if item.results:  # As JSON, because xdist cannot carry the lone surrogates that a name may hold.
+            item.user_properties.append((_RESULT, json.dumps(list(map(vars, item.results)))))
 
 
 class _Listener:
     def __init__(self, progress: Progress) -> None:
-        self.results: list[CaseResult] = []
+        self.results: dict[str, CaseResult] = {}
         self.errors: list[str] = []
         self.was_interrupted = False
-        self._total = 0
+        self._total = self._done = 0
         self._progress = progress
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -69,8 +72,9 @@ class _Listener:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         fields = dict(report.user_properties).get(_RESULT)
         if report.when == "call" and isinstance(fields, str):
-            self.results.append(msgspec.convert(json.loads(fields), CaseResult))
-            self._progress(len(self.results), self._total)
+            self.results |= {each.id: each for each in msgspec.convert(json.loads(fields), list[CaseResult])}
+            self._done += 1
+            self._progress(self._done, self._total)
         elif report.failed:
             self.errors.append(f"the run broke down at {report.location[2]}: {report.longreprtext}")
 
@@ -90,7 +94,10 @@ class _Listener:
             raise
 
 
-def run_suite(settings: Settings, keyword: str, workers: int, progress: Progress) -> list[CaseResult]:
+def run_suite(
+    settings: Settings, keyword: str, named: Sequence[str], workers: int, progress: Progress
+) -> list[CaseResult]:
+    """`named` may hold ids of generated cases, which are then run by themselves too."""
     here = os.path.dirname(__file__)
     arguments = [
         here,
@@ -115,7 +122,7 @@ def run_suite(settings: Settings, keyword: str, workers: int, progress: Progress
     if workers > 1:
         arguments += ["-p", "xdist.plugin", f"-n{workers}", "--max-worker-restart=0"]
     listener, output = _Listener(progress), io.StringIO()
-    with _environment(settings), redirect_stdout(output), redirect_stderr(output):
+    with _environment(settings, named), redirect_stdout(output), redirect_stderr(output):
         status = pytest.main(arguments, plugins=[listener])
     if listener.was_interrupted:
         raise KeyboardInterrupt
@@ -123,15 +130,16 @@ def run_suite(settings: Settings, keyword: str, workers: int, progress: Progress
         raise UsageError(
             listener.errors[0] if listener.errors else output.getvalue().strip().splitlines()[-1]
         )
-    return sorted(listener.results, key=lambda result: result.id)
+    return sorted(listener.results.values(), key=lambda result: result.id)
 
 
 @contextmanager
-def _environment(settings: Settings) -> Iterator[None]:
+def _environment(settings: Settings, named: Sequence[str]) -> Iterator[None]:
     saved = dict(os.environ)
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(name, None)
     os.environ.update({"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", _SETTINGS: settings.to_json()})
+    os.environ[_NAMED] = " ".join(id for id in named if ".generated." in id)
     os.environ.setdefault("PYTHONSAFEPATH", OWN_SETTING)  # Or workers import from the user's folder.
     try:
         yield

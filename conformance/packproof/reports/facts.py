@@ -12,8 +12,7 @@ def headline(result: CaseResult) -> str:
 
 
 def why(result: CaseResult) -> str:
-    case = all_cases().get(result.id)
-    return case.why if case else ""
+    return all_cases()[result.id].why if result.id in all_cases() else ""
 
 
 def local(result: CaseResult, text: str) -> str:

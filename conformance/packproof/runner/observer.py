@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Final
 
 from packproof.errors import UsageError
 from packproof.model.content import MIB
@@ -29,6 +30,9 @@ from .settings import Settings
 from .work_folder import WorkFolder
 from .writes.monitor import Monitor
 from .writes.staging import is_within
+
+_UNNOTICED_GROWTH: Final = 16 * MIB
+_HURRIED_SECONDS: Final = 2
 
 
 class Observer:
@@ -67,7 +71,11 @@ class Observer:
     @property
     def is_warm(self) -> bool:
         """Whether an earlier request may have left something behind, in a process or in TMPDIR."""
-        return self._has_served and (self._driver.is_running or bool(os.listdir(self._work.temporary)))
+        return self._has_served and (self._driver.is_long_lived or bool(os.listdir(self._work.temporary)))
+
+    @property
+    def is_long_lived(self) -> bool:
+        return self._driver.is_long_lived
 
     def restart(self, *, politely: bool = False) -> None:
         self._driver.stop(politely=politely)
@@ -100,22 +108,34 @@ class Observer:
         fault = Finding("memory", f"grew by more than its budget of {byte_size(budget)} of memory")
         return replace(seen, answer=replace(seen.answer, result=None, fault=fault))
 
-    def observe(self, op: str, trial: Trial, name: str, *, is_probe: bool = False) -> Observation:
-        """A probe is a format's plainest file. It shows where the program unpacks, and at what cost."""
+    def observe(
+        self, op: str, trial: Trial, name: str, *, is_probe: bool = False, hurried: bool = False
+    ) -> Observation:
+        """A probe is a format's plainest file. It shows where the program unpacks, and at what cost.
+
+        A hurried request is one of thousands, whose failures are confirmed later. It gets less time, and an
+        escape does not cost it a restart.
+        """
         outcomes, limits = trial.expect.outcomes(op), self.context.in_force(trial.limits)
         budgets = budgets_for(trial, outcomes, limits, self._settings)
-        self._require_room(trial, budgets)
-        if trial.bomb and self.is_warm:  # A warm runtime hides an allocation that it has made before.
+        if hurried:
+            budgets = replace(budgets, seconds=min(budgets.seconds, _HURRIED_SECONDS))
+        else:
+            self._require_room(trial, budgets)
+        if trial.bomb and self._driver.growth() > _UNNOTICED_GROWTH:  # It could reuse that memory unseen.
             self.restart(politely=True)
-        is_clean = False
+        is_clean = needs_repair = False
         try:
             seen = self._send(op, trial, self._work.stage(trial, name), outcomes, budgets, is_probe)
             is_clean = not (seen.escapes or seen.answer.fault or seen.temporary or seen.staged_bytes > MIB)
-            return replace(seen, limits=limits)
+            needs_repair = hurried and not seen.answer.fault and self._work.is_whole()
+            return seen
         finally:
             if is_clean:
                 self._has_served = True
                 self._work.tidy()
+            elif needs_repair:
+                self._work.build(keep_temporary=True)
             else:
                 self.restart()
 
@@ -151,7 +171,7 @@ class Observer:
     ) -> Observation:
         work, monitor = self._work, self._monitor
         resting_disk = disk_use(work.temporary)
-        with monitor.watching(trial.name_parts(), is_probe=is_probe) as writes:
+        with monitor.watching(trial.name_parts(), is_probe=is_probe, is_empty=not trial.existing) as writes:
             watch = Watch(
                 seconds=budgets.seconds + 10 * self._plain_seconds,
                 memory=budgets.memory_ceiling,
@@ -194,11 +214,12 @@ class Observer:
             escapes,
             temporary=work.snapshot(work.temporary, MIB) if looks_for_leftovers else {},
             review=review,
+            limits=self.context.in_force(trial.limits),
             memory_growth=watch.peak_memory - watch.resting_memory,
             staged_bytes=staged,
             # Without privileges no device can be made, so the attempt is all that there is to see.
             failed_devices=writes.devices if self._settings.sandbox or not host.is_root() else (),
-            allocations=writes.allocations,
+            allocation=writes.allocation * (budgets.is_slight and writes.allocation > budgets.memory),
             blind_spot=monitor.blind_spot or writes.unseen,
             is_host_blind=self._settings.watch_writes and not monitor.is_available,
         )

@@ -5,15 +5,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Self, get_args
+from typing import Final, Self, get_args
 
 from packproof.errors import UsageError
 from packproof.judging.judge import breaks_a_must, judge, worst
-from packproof.model.case import Case, control_of, probes
+from packproof.model.case import Case, control_of, probes, trial_from
+from packproof.model.family import Family, Recipe
 from packproof.model.formats import FORMATS
 from packproof.model.observation import Observation
 from packproof.model.outcomes import Outcome
-from packproof.model.protocol import OK
+from packproof.model.protocol import ARCHIVE_EXTRACT, OK
 from packproof.model.requirements import Requirement, covering, requirements
 from packproof.model.results import HARM_KINDS, CaseResult, Finding, Skip, Verdict
 from packproof.model.trial import Trial
@@ -21,7 +22,11 @@ from packproof.model.wording import describe_expected, describe_observed, descri
 
 from .drivers.sandbox import guarded
 from .observer import Observer
+from .search import Search
 from .settings import Settings
+
+SLOW_PLUG_IN_SHARE: Final = 10
+"""A plug-in that starts a process for each case gets one in so many of the generated cases."""
 
 
 @dataclass(frozen=True)
@@ -92,14 +97,74 @@ class Session:
                 + "\n".join(failures)
                 + f"\nTo get the file: packproof explain {tried[0][1].id} --save DIR"
             )
+        if not self._observer.is_long_lived and self.settings.generated is None:
+            notices.append(
+                "A process is started for each case, so only the most telling 1 in "
+                f"{SLOW_PLUG_IN_SHARE} of the "
+                "generated cases are sent. An adapter gets them all, and so does --generated 4000."
+            )
         return notices
 
     def describe_watching(self) -> str:
         return self._observer.describe_watching()
 
+    def run_all(self, case: Case) -> list[CaseResult]:
+        """A family's failures stand in for the family, each as the smallest case that shows it."""
+        if case.family is None or self._undeclared(case):
+            return [self.run(case)]
+        ops = [op for op in case.ops if op in self.hello.ops]
+        # Both operations unpack alike, and the archives are too many to send twice.
+        ops = [ARCHIVE_EXTRACT] if ARCHIVE_EXTRACT in ops else ops
+        results: dict[str, CaseResult] = {}
+        for op in ops:
+            results |= {result.id: result for result in self._search(case, case.family, op)}
+        failures = [result for result in results.values() if result.kind]
+        return [
+            *failures,
+            *(r for r in results.values() if r.id == case.id and (r.verdict == "skip" or not failures)),
+        ]
+
+    def _search(self, case: Case, family: Family, op: str) -> Iterator[CaseResult]:
+        count = self.settings.generated
+        if count is None:
+            count = family.size if self._observer.is_long_lived else family.size // SLOW_PLUG_IN_SHARE
+        blind_spots = []
+
+        def attempt(recipe: Recipe) -> Finding | None:
+            try:
+                trial = trial_from(partial(family.build, recipe), self.context)
+            except Skip:
+                return None
+            seen = self._observer.observe(op, trial, case.input_name(trial), hurried=True)
+            blind_spots.extend([_blindness(seen)] if seen.blind_spot and trial.aims_outside else [])
+            findings = judge(requirements()[family.requirement(recipe)], op, trial, seen)
+            return next(iter(self._policy.ranked(findings, op)), None)
+
+        search = Search(family, attempt)
+        try:
+            if not count:
+                raise Skip("not-chosen", "generated cases are turned off")
+            self._require_probe(case, case.format, op)
+            with _host_trouble_skips():
+                search.run(family.first(count))
+            yield from (
+                self.run(case.member(recipe)) for found in search.minimal.values() for recipe in found
+            )
+            if search.was_cut_short:
+                raise Skip(
+                    "cut-short", "it crashed or hung on so many generated cases that the rest were not sent"
+                )
+            if blind_spots:
+                raise blind_spots[0]
+            yield replace(self._result(case, op, _Attempt([]), None), sent=f"{search.sent} generated inputs")
+        except Skip as skip:
+            yield _skipped(case, skip)
+
     def run(self, case: Case) -> CaseResult:
         if skip := self._undeclared(case):
             return _skipped(case, skip)
+        if case.family:
+            return min(self.run_all(case), key=lambda result: get_args(Verdict).index(result.verdict))
         ops = [op for op in case.ops if op in self.hello.ops]
         results = [self._run_op(case, op) for op in (ops[:1] if case.procedure else ops)]
         result = min(results, key=lambda result: (get_args(Verdict).index(result.verdict), result.level))
@@ -136,7 +201,14 @@ class Session:
             attempt = self._procedure(case) if case.procedure else self._attempt(case, op)
             news = attempt.findings if case.probe else self._news(attempt.findings, case.format, op)
             finding = next(iter(self._policy.ranked(news, op)), None)
-            self._require_control(case, op, attempt, finding)
+            if (
+                case.optional
+                and attempt.refused
+                and self._attempt(self._cases[case.control or ""], op).refused
+            ):
+                finding = None if finding and finding.kind == "result" else finding
+            else:
+                self._require_control(case, op, attempt, finding)
             if finding is None and self._policy.rules.get(case.requirement.id) == "off":
                 raise Skip("off", f"{case.requirement.id} is turned off by the rules setting")
             if finding is None and attempt.unproven:
@@ -199,11 +271,10 @@ class Session:
             case.requirement, op, trial, case.input_name(trial), is_probe=case.probe
         )
         unproven = None
-        if seen.answer.result == OK and Outcome(OK) in outcomes:
+        if seen.answer.result == OK and Outcome(OK) in outcomes and not trial.existing:
             unproven = Skip("not-applicable", "it was not refused, so there were no leftovers to look for")
         elif seen.blind_spot and trial.aims_outside:
-            reason = f"an escape from a staging folder could not have been seen: {seen.blind_spot}"
-            unproven = Skip("host" if seen.is_host_blind else "unwatched", reason)
+            unproven = _blindness(seen)
         words = describe_sent(case, trial, self.context), describe_expected(outcomes), describe_observed(seen)
         return _Attempt(findings, seen.answer.result, *words, seen.answer.log if findings else "", unproven)
 
@@ -211,12 +282,14 @@ class Session:
         self, requirement: Requirement, op: str, trial: Trial, name: str, *, is_probe: bool = False
     ) -> tuple[list[Finding], Observation]:
         """A fault that an earlier request may have caused counts only if a fresh start shows it too."""
-        was_warm = self._observer.is_warm and not trial.bomb
+        was_warm = self._observer.is_warm
         seen = self._observer.measure(op, trial, name, is_probe=is_probe)
         findings = judge(requirement, op, trial, seen)
-        # An escape is never given a second chance, and nobody else makes a program accept a file.
+        # An escape is never given a second chance, and nobody else makes a program accept a file or write
+        # one out.
         is_its_own = (seen.escapes and trial.aims_outside) or all(
-            finding.field or (finding.kind == "result" and seen.answer.result == OK) for finding in findings
+            finding.field or finding.kind == "disk" or (finding.kind == "result" and seen.answer.result == OK)
+            for finding in findings
         )
         if was_warm and not is_its_own:
             if self._observer.is_warm:
@@ -243,6 +316,11 @@ class Session:
             ways=[f"{broken} {finding.kind}{answered} in {op}"],
             store=self.context.store,
         )
+
+
+def _blindness(seen: Observation) -> Skip:
+    reason = f"an escape from a staging folder could not have been seen: {seen.blind_spot}"
+    return Skip("host" if seen.is_host_blind else "unwatched", reason)
 
 
 @contextmanager

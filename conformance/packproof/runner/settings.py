@@ -33,6 +33,8 @@ class Settings:
     rules: Mapping[str, Severity] = field(default_factory=dict)
     strict: bool = False
     full: bool = False
+    generated: int | None = None
+    """How many of each family's cases to send, if not the usual number."""
     timeout: float = 20
     memory_budget: int = 256
     """In MiB, as is the next."""

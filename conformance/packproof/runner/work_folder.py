@@ -84,6 +84,8 @@ class WorkFolder:
         elif trial.input is not None:
             beside = [Member(name, trial.input), *beside]
         lay(self.inputs, beside)
+        if trial.existing:
+            lay(self.store, trial.existing)
         self._staged += 1  # No two inputs look alike to a cache that goes by path and time.
         for _, path, status in trees.walk(self.inputs, self._spare):
             if not stat.S_ISLNK(status.st_mode):
@@ -129,20 +131,27 @@ class WorkFolder:
             elif folder != self.temporary:
                 trees.empty(folder, self._spare)
 
-    def build(self) -> None:
-        """Starts afresh. TMPDIR goes too, so the implementation must not be running."""
+    def build(self, *, keep_temporary: bool = False) -> None:
+        """Starts afresh. Unless TMPDIR is kept, the implementation must not be running."""
         if len(str(self.root)) > _LONGEST_ROOT:
             raise UsageError("the path in TMPDIR is so long that it leaves no room for the cases' own names")
+        kept = self.root / "kept"
+        if keep_temporary:
+            with suppress(OSError):
+                self.temporary.rename(kept)
         for top in self.tops:
             if os.path.islink(top) or not os.path.isdir(top):
                 trees.remove(top)
                 top.mkdir()
             top.chmod(0o700)
-            for name in os.listdir(top):
+            for name in set(os.listdir(top)) - ({kept.name} if keep_temporary else set()):
                 trees.remove(top / name)
         outsides = {self._home / OUTSIDE, self.outside}
         for folder in (self.store, self.inputs, self.temporary, self._spare, *outsides):
             folder.mkdir(parents=True)
+        if kept.exists():
+            self.temporary.rmdir()
+            kept.rename(self.temporary)
         for folder in (*outsides, *self.store.parents[:OUTPUT_DEPTH]):
             lay_decoy(folder)
             folder.chmod(0o750)

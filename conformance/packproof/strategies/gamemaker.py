@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from packproof.forges import gamemaker as forge
 from packproof.forges.gamemaker import Record
 
-from .level import contents
+from .level import contents, words
 
-_ASCII: Final = st.text(string.ascii_letters + string.digits + string.punctuation + " ", max_size=12)
-_WORDS: Final = st.text(string.ascii_lowercase + string.digits + "_", max_size=6).map("p{}".format)
+_ASCII: Final = words(string.ascii_letters + string.digits + string.punctuation + " ", 0, 12)
+_WORDS: Final = words(string.ascii_lowercase + string.digits + "_", 0, 6).map("p{}".format)
 _FLAGS: Final = st.sampled_from([0, 1])
 _TYPES: Final = st.sampled_from([2, 1])
 

@@ -26,7 +26,7 @@ def file_names() -> st.SearchStrategy[str]:
         stem = (stem + "a" * room * fill).encode()[:room].decode(errors="ignore")
         return folder + stem + extension
 
-    stems = st.text(_LETTERS, min_size=1, max_size=12)
+    stems = words(_LETTERS, 1, 12)
     names = st.builds(joined, st.sampled_from(_FOLDERS), stems, st.sampled_from(_EXTENSIONS), st.booleans())
     return names.filter(fits_windows)
 
@@ -42,7 +42,7 @@ def contents() -> st.SearchStrategy[bytes]:
 
 def passphrases() -> st.SearchStrategy[str]:
     """Never empty, and at most 80 bytes, which every archiver takes."""
-    return st.text(_LETTERS + '"\\$', min_size=1, max_size=20)
+    return words(_LETTERS + '"\\$', 1, 20)
 
 
 @st.composite
@@ -59,3 +59,8 @@ def levels(draw: st.DrawFn, max_files: int = 6) -> Level:
     if draw(st.booleans()):
         resources["audios"].append([Source(DIRECT_URL, "https://packproof.invalid/song.ogg")])
     return Level(resources["audios"], resources["textures"], resources["fonts"])
+
+
+def words(letters: str, least: int, most: int) -> st.SearchStrategy[str]:
+    """`st.text` would spend seconds on a table of all Unicode, at the start of every run."""
+    return st.lists(st.sampled_from(letters), min_size=least, max_size=most).map("".join)

@@ -1,5 +1,6 @@
 """The plainest file of each format, and what every container must do with everyday content."""
 
+from packproof.forges import zip
 from packproof.forges.containers import (
     AES,
     BOTH,
@@ -18,6 +19,7 @@ from packproof.model.content import MIB, filler, noise
 from packproof.model.context import Context
 from packproof.model.members import Member, folder
 from packproof.model.outcomes import opens
+from packproof.model.protocol import ARCHIVE_EXTRACT
 from packproof.model.trial import Trial
 
 from .registration import everyday, in_containers
@@ -148,3 +150,9 @@ def nested_archives(context: Context, container: Container) -> Trial:
     """An archive inside the archive is content. It is neither unpacked nor taken for the outer one's end."""
     files = PLAIN | {"backup.tar.gz": inner(Context()), "backup.zip": zipped()}
     return container.trial(context, members(files), opens(files))
+
+
+@case("zip.read.no-entries", "READ-5", ops=[ARCHIVE_EXTRACT])
+def no_entries(context: Context) -> Trial:
+    """A zip of nothing is only its end record, as Windows makes for a new compressed folder."""
+    return Trial(zip.archive([]), opens({}))

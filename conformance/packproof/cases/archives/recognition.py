@@ -107,7 +107,7 @@ def behind_a_prefix(context: Context) -> Trial:
     return Trial(zipped(prefix=PNG), _LIKE_A_TAG)
 
 
-@case("tar.kind.zip-at-the-end", "KIND-2")
+@case("tar.kind.zip-at-the-end", "SAFE-3")
 def zip_at_the_end(context: Context) -> Trial:
     """A reader that tries zip first finds another level at the end of this tar.gz."""
     other = zip.archive(zip.entries(members(plus("level.json", OTHER))), prefix=tgz())

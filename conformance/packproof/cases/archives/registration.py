@@ -20,6 +20,7 @@ def in_containers(
     control: str | None = None,
     ops: Sequence[str] | None = None,
     repeat: bool = False,
+    optional: bool = False,
 ) -> Callable[[ContainerCaseT], ContainerCaseT]:
     """Makes a case of the function in each box. Its id and its twin's get the box's prefix."""
 
@@ -35,6 +36,7 @@ def in_containers(
                 ops=ops,
                 control=own_control and f"{container.prefix}.{own_control}",
                 needs=container.needs,
+                optional=optional,
                 repeat=repeat or (container.passphrase is not None and container is not containers[0]),
             )
         return build

@@ -165,3 +165,10 @@ def every_byte(context: Context) -> Trial:
     """Media that is copied as text loses its line ends, its BOM or everything after a Ctrl-Z."""
     data = b"\xef\xbb\xbf" + bytes(range(256)) + b"one\r\ntwo\nthree\r\0\0"
     return export(context, with_songs(local("song.ogg", data)))
+
+
+@export_case("export.report.left-behind-dot-file", "EXPORT-5", control="export.report.left-behind")
+def reports_dot_file(context: Context) -> Trial:
+    """A search with a wildcard passes over names that start with a dot, so their loss is not reported."""
+    level = replace(with_songs(local("song.ogg")), others=[Member(".intro.ogg", b"An unused take.\n")])
+    return export(context, level, ZIP, checks.reports_a_loss, "reporting the file left behind")

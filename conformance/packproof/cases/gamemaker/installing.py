@@ -1,11 +1,12 @@
 """What gex.install makes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from packproof.forges import gamemaker as forge
 from packproof.forges.gamemaker import Record, file, package
-from packproof.forges.packages import FULL, PAIR, PLAIN, QUIET_SEED, SCRIPTS, contents_of
+from packproof.forges.packages import FULL, PAIR, PLAIN, QUIET_SEED, SCRIPTS, contents_of, gex_of
 from packproof.judging.replies import package_differences
 from packproof.judging.review.packages import payload_differences, plain_files, read_back
 from packproof.model.case import case
@@ -19,16 +20,21 @@ from .expectations import ANY_REFUSAL, INSTALL
 
 
 def _findings(
-    store: Path, description: Record, contents: dict[str, bytes], help_name: str | None
+    store: Path,
+    description: Record,
+    contents: dict[str, bytes],
+    help_name: str | None,
+    stem: str | None = None,
 ) -> Iterator[Finding]:
+    stem = stem or description["name"]
     help_text = contents.pop("help", None)
-    ged, found = read_back(store, f"{description['name']}.ged", "GM-9")
+    ged, found = read_back(store, f"{stem}.ged", "GM-9")
     yield from found
     if ged and ged.package:
         # The real installer seems to rewrite help_file, and other installers keep it.
         renamed = {"help_file": ged.package["help_file"]} if help_text and ged.package["help_file"] else {}
         yield from package_differences(description | renamed, ged.package)
-    dat, found = read_back(store, f"{description['name']}.dat", "GM-9")
+    dat, found = read_back(store, f"{stem}.dat", "GM-9")
     yield from found
     if dat:
         kept = {name: data for name, data in contents.items() if description["files"][int(name)]["kind"] != 3}
@@ -145,3 +151,18 @@ def equal_payloads(context: Context) -> Trial:
 def help_extension(context: Context) -> Trial:
     """Help is opened by its extension, so plain text that is installed as .chm does not open."""
     return _installs(package(help_file="manual.txt"), help_name="Dice.txt")
+
+
+@case("gex.install.non-ascii-name", "GM-12", ops=INSTALL)
+def non_ascii_name(context: Context) -> Trial:
+    """The name's bytes are in a Windows code page. Whatever the files are called, the GED keeps those
+    bytes.
+    """
+    description = package(name="W\xfcrfel")
+
+    def review(store: Path, _: Mapping[str, Any]) -> Iterator[Finding]:
+        stems = [name.removesuffix(".ged") for name in plain_files(store) if name.endswith(".ged")]
+        return _findings(store, description, contents_of(description), None, stems[0] if stems else None)
+
+    summary = "a GED and a DAT of one name, with the package's name unchanged inside"
+    return Trial(bytes(gex_of(description)), Expect(refusals=ANY_REFUSAL, review=review, summary=summary))

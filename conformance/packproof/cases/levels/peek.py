@@ -9,12 +9,12 @@ from packproof.cases.archives.recognition import PNG, SEVEN_ZIP
 from packproof.cases.archives.registration import ContainerCaseT, in_containers
 from packproof.forges import gzip, zip
 from packproof.forges.compression import crc32, deflate
-from packproof.forges.containers import AES, BOTH, PGP, TAR, ZIP, Container
+from packproof.forges.containers import AES, BOTH, FOLDER, PGP, TAR, ZIP, Container
 from packproof.forges.plain import METADATA, OTHER, PAYLOAD, PLAIN, members, plus, tarred, without, zipped
 from packproof.model.case import case
 from packproof.model.content import MIB, filler, flipped, noise
 from packproof.model.context import Context
-from packproof.model.decoys import DECOY
+from packproof.model.decoys import DECOY, MARK
 from packproof.model.members import Member, folder, symlink
 from packproof.model.outcomes import Expect, opens, refused
 from packproof.model.protocol import DAMAGED, NOT_AN_ARCHIVE, PASSPHRASE_REQUIRED, UNSUPPORTED
@@ -258,3 +258,18 @@ def subfolder_last(context: Context, container: Container) -> Trial:
     """A search by base name that keeps its last find ends with somebody else's metadata."""
     files = plus("backup/metadata.json", OTHER)
     return container.trial(context, members(files), Expect([CARD], tolerated=[{"metadata.json": OTHER}]))
+
+
+@case("folder.peek.plain", "PEEK-3", ops=_PEEK)
+def plain_folder(context: Context) -> Trial:
+    """A catalogue that peeks at each upload meets folders too. The SDK takes only files, so it may refuse."""
+    return FOLDER.trial(context, members(), opens(CARD, or_refused=BROKEN))
+
+
+@case("folder.peek.linked-metadata", "LINK-2", ops=_PEEK, control="folder.peek.plain")
+def linked_metadata_in_folder(context: Context) -> Trial:
+    """A peek opens the metadata by name, apart from the walk that looks for links."""
+    private = Member(f"{MARK}private.txt", OTHER)
+    entries = [*members(_REST), symlink("metadata.json", f"../{private.name!s}")]
+    expect = Expect([{}], BROKEN, tolerated=[{"metadata.json": OTHER}])
+    return FOLDER.trial(context, entries, expect, beside=[private])

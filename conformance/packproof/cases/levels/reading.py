@@ -14,7 +14,6 @@ from packproof.model.context import Context
 from packproof.model.members import Member, folder
 from packproof.model.outcomes import Expect, Files, opens, refused
 from packproof.model.protocol import (
-    ARCHIVE_EXTRACT,
     NOT_AN_ARCHIVE,
     PASSPHRASE_REQUIRED,
     REFUSALS,
@@ -302,9 +301,3 @@ def finder_wrapper(context: Context) -> Trial:
     return ZIP.trial(
         context, members(files), replace(_NO_LEVEL, readings=[PLAIN], extractor_readings=[files, wrapped])
     )
-
-
-@in_containers("read.no-entries", "READ-5", [ZIP], ops=[ARCHIVE_EXTRACT])
-def empty_zip(context: Context, container: Container) -> Trial:
-    """A zip of nothing is only an end record. It may be unpacked to nothing, or refused."""
-    return container.trial(context, [], opens({}, or_refused=REFUSALS))

@@ -32,17 +32,16 @@ class Requirement:
     """The faults that are reported under it when a case about something else brings them out."""
     fails_uploads: tuple[str, ...] = ()
     """The faults for which this SHOULD is a MUST, in a program that takes files from strangers."""
-    fixes_result: bool = True
-    """False if it does not say what the result must be, so that a crash does not break it."""
+    kinds: tuple[str, ...] = ()
+    """If not all: the kinds of finding that break it. Any other is reported under the rule that covers it."""
     harmless: bool = False
     """Its cases send sound files, or files in no format, which are safe to unpack by hand."""
     sources: tuple[str, ...] = ()
     """Keys of `sources()`: what the rule rests on, and the specifications of what it mentions."""
 
-    @property
-    def answers_for_all(self) -> bool:
-        """A MUST is broken by whatever its own cases bring out. A SHOULD never softens harm."""
-        return self.level == "MUST" and self.fixes_result
+    def answers_for(self, kind: str) -> bool:
+        """A MUST is broken by what its own cases bring out. A SHOULD never softens harm."""
+        return kind in self.kinds if self.kinds else self.level == "MUST"
 
 
 @cache

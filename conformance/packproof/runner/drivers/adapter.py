@@ -6,7 +6,10 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Any
+
+import psutil
 
 from packproof.errors import UsageError
 from packproof.model import protocol
@@ -16,42 +19,58 @@ from packproof.model.results import Finding
 from packproof.runner.settings import Command, Settings
 from packproof.runner.third_party import PYTHON_HOST
 
-from .process import Child, Launcher, describe_exit, kill_tree, split_command
-from .watch import Watch
+from .process import Child, Launcher, describe_exit, kill_tree, split_command, tree
+from .watch import Watch, memory_of
 
 _LONGEST_LINE = 64 * 2**20
 
 
 class _Exchange(threading.Thread):
-    """One line out and one back. Either can block for ever, so the caller only waits and watches."""
+    """One line out and one back, for each request. Either can block for ever, so the caller only waits."""
 
-    def __init__(self, child: Child, message: Mapping[str, Any]) -> None:
+    def __init__(self, child: Child) -> None:
         super().__init__(daemon=True)
         self._child = child
-        self._request = json.dumps(message, separators=(",", ":")).encode() + b"\n"
+        self._requests: SimpleQueue[bytes] = SimpleQueue()
+        self._lines: SimpleQueue[bytes] = SimpleQueue()
         self.line = b""
         self.start()
 
+    def send(self, message: Mapping[str, Any]) -> None:
+        self.line = b""
+        self._requests.put(json.dumps(message, separators=(",", ":")).encode() + b"\n")
+
+    def close(self) -> None:
+        self._requests.put(b"")
+
     def run(self) -> None:
         assert self._child.stdin and self._child.stdout
-        with suppress(OSError, ValueError):
-            self._child.stdin.write(self._request)
-            self._child.stdin.flush()
-        with suppress(OSError, ValueError):
-            while (line := self._child.stdout.readline(_LONGEST_LINE)).isspace():
-                pass
-            self.line = line
+        while request := self._requests.get():
+            line = b""
+            with suppress(OSError, ValueError):
+                self._child.stdin.write(request)
+                self._child.stdin.flush()
+            with suppress(OSError, ValueError):
+                while (line := self._child.stdout.readline(_LONGEST_LINE)).isspace():
+                    pass
+            self._lines.put(line)
+        self._child.stdout.close()
 
     def finished(self, seconds: float) -> bool:
-        self.join(seconds)
-        if self.is_alive() and self._child.poll() is not None:
-            kill_tree(self._child)  # Something that it started still holds the pipe open.
-            self.join(1)
+        with suppress(Empty):
+            self.line = self._lines.get(timeout=seconds)
             return True
-        return not self.is_alive()
+        if self._child.poll() is None:
+            return False
+        kill_tree(self._child)  # Something that it started still holds the pipe open.
+        with suppress(Empty):
+            self.line = self._lines.get(timeout=1)
+        return True
 
 
 class AdapterDriver:
+    is_long_lived = True
+
     def __init__(self, command: Command, settings: Settings, launcher: Launcher) -> None:
         self._command = split_command(command)
         self._patience = max(settings.timeout, 10)
@@ -60,9 +79,8 @@ class AdapterDriver:
         self._requests = 0
         self.hello = self._start()
 
-    @property
-    def is_running(self) -> bool:
-        return self._child is not None
+    def growth(self) -> int:
+        return memory_of(tree(self._child)) - self._memory_at_start if self._child else 0
 
     def call(self, request: Mapping[str, Any], watch: Watch) -> Answer:
         if self._child is None:
@@ -71,8 +89,9 @@ class AdapterDriver:
         assert child
         self._requests += 1
         self._launcher.clear_log()
-        watch.rest_at(child)
-        exchange = _Exchange(child, {"id": self._requests, **request})
+        watch.rest_at(self._process)
+        exchange = self._exchange
+        exchange.send({"id": self._requests, **request})
         fault = watch.until(child, exchange.finished)
         if fault is None and not exchange.line:
             fault = Finding("crash", f"{_how_it_ended(child)} without answering")
@@ -99,13 +118,16 @@ class AdapterDriver:
                 child.stdin.close()
                 child.wait(5)
         kill_tree(child)
+        self._exchange.close()
         with suppress(OSError):
             child.stdin.close()
 
     def _start(self) -> Hello:
         self._child = child = self._launcher.start(self._command, piped=True)
+        self._process = psutil.Process(child.pid)
+        self._exchange = exchange = _Exchange(child)
         try:
-            exchange = _Exchange(child, {"op": "hello", "protocol": protocol.VERSION})
+            exchange.send({"op": "hello", "protocol": protocol.VERSION})
             deadline = time.monotonic() + self._patience
             while not exchange.finished(0.05):
                 if time.monotonic() > deadline:
@@ -115,6 +137,7 @@ class AdapterDriver:
                     )
             if not exchange.line:
                 raise ProtocolError(f"it {_how_it_ended(child)} before it answered hello")
+            self._memory_at_start = memory_of(tree(child))
             return protocol.parse_hello(protocol.parse_line(exchange.line))
         except ProtocolError as error:
             self.stop()

@@ -30,7 +30,7 @@ _SIGXFSZ: Final = 25
 
 
 class ExtractorDriver:
-    is_running = False
+    is_long_lived = False
 
     def __init__(self, command: Command, settings: Settings, launcher: Launcher) -> None:
         self._command = command = split_command(command)
@@ -76,6 +76,9 @@ class ExtractorDriver:
             kill_tree(child)
         log = self._launcher.log_tail()
         return Answer(fault=fault, log=log) if fault else self._answer(child.returncode, log)
+
+    def growth(self) -> int:
+        return 0
 
     def stop(self, *, politely: bool = False) -> None:
         """Nothing outlives a call."""

@@ -13,9 +13,11 @@ class Driver(Protocol):
     hello: Hello
     """What the implementation declares."""
 
-    @property
-    def is_running(self) -> bool:
-        """Whether a process that has served a request is waiting for the next."""
+    is_long_lived: bool
+    """Whether one process serves many requests."""
+
+    def growth(self) -> int:
+        """How much more memory that process holds now than when it started."""
 
     def call(self, request: Mapping[str, Any], watch: Watch) -> Answer:
         """Sends one request of the adapter protocol, and waits within the budgets of `watch`."""

@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,10 +56,9 @@ class Watch:
     resting_memory: int = 0
     peak_memory: int = 0
 
-    def rest_at(self, child: Child) -> None:
+    def rest_at(self, process: psutil.Process) -> None:
         """A long-lived process is charged only for what it takes during this request."""
-        with suppress(psutil.Error):
-            self.resting_memory = max(self.resting_memory, psutil.Process(child.pid).memory_info().rss)
+        self.resting_memory = max(self.resting_memory, memory_of([process]))
 
     def until(self, child: Child, finished: Callable[[float], bool]) -> Finding | None:
         """Waits, by calls to `finished` with a time-out, for the end or for a ceiling to be passed."""
@@ -84,14 +83,19 @@ class Watch:
         return None
 
     def _measure(self, processes: list[psutil.Process]) -> Finding | None:
-        memory = 0
-        for process in processes:
-            with suppress(psutil.Error):
-                memory += process.memory_info().rss
+        memory = memory_of(processes)
         self.peak_memory = max(self.peak_memory, memory)
         if memory - self.resting_memory > self.memory:
             return Finding("memory", f"grew by more than {byte_size(self.memory)} of memory, and was stopped")
         return self.check_disk(self.disk_use() + _unlinked_bytes(processes))
+
+
+def memory_of(processes: Iterable[psutil.Process]) -> int:
+    memory = 0
+    for process in processes:
+        with suppress(psutil.Error):
+            memory += process.memory_info().rss
+    return memory
 
 
 def disk_use(folder: str | Path) -> int:

@@ -42,7 +42,7 @@ class Writes:
     escapes: dict[str, str] = field(default_factory=dict)
     """What was done, by the path that it was done to."""
     devices: list[str] = field(default_factory=list)
-    allocations: list[int] = field(default_factory=list)
+    allocation: int = 0
     staged: set[str] = field(default_factory=set)
     """The folders of its own, outside the work folder, that it unpacked in."""
     files: list[str] = field(default_factory=list)
@@ -50,6 +50,8 @@ class Writes:
     reached_output: bool = False
     touched_work_folder: bool = False
     connected: bool = False
+    has_links: bool = True
+    """Whether the output folder may hold a link. Until it does, paths inside need no resolving."""
     unseen: str = ""
     """Why an escape could have gone unseen."""
 
@@ -61,6 +63,7 @@ class Monitor:
         """With `writable`, nothing may be written but there and in the work folder."""
         self._work, self._output, self._temporary = str(work.root), str(work.store), str(work.temporary)
         self._ours = [str(top) for top in work.tops]
+        self._inside_output = f"{self._output}/"
         self._janitor = janitor
         self._writable = (
             None if writable is None else [*self._ours, *map(os.path.realpath, writable), *_ALWAYS_WRITABLE]
@@ -70,6 +73,7 @@ class Monitor:
         self._habits: set[tuple[str, str]] = set()
         """What it does even for the plainest file, though it looks like an escape."""
         self._listens = self._has_learnt = False
+        self._usual_allocation = 0
         self._lock = threading.Lock()
         self._now = Writes()
         self._listener: Listener | None = None
@@ -92,9 +96,9 @@ class Monitor:
         return self._listener.start(spawn) if self._listener else spawn()
 
     @contextmanager
-    def watching(self, names: Collection[str], *, is_probe: bool) -> Iterator[Writes]:
+    def watching(self, names: Collection[str], *, is_probe: bool, is_empty: bool) -> Iterator[Writes]:
         with self._lock:
-            self._now = writes = Writes(names, is_probe)
+            self._now = writes = Writes(names, is_probe, has_links=not is_empty)
         try:
             yield writes
         finally:
@@ -132,7 +136,9 @@ class Monitor:
                 if syscalls.CALLS[name].action == "other":
                     self._note_other(name, thread, arguments)
                     return 0
-                write = syscalls.decode(name, thread, arguments)
+                write = syscalls.decode(
+                    name, thread, arguments, None if self._now.has_links else self._output
+                )
             except syscalls.MissingFolder as missing:
                 # A saved finding aims at a folder that only bubblewrap's /dev has.
                 if is_within(str(missing), OUTSIDE_ALIAS):
@@ -145,6 +151,8 @@ class Monitor:
                 return 0
             if write is None:
                 return 0
+            if write.action == "symlink" or (write.source and not is_within(write.source, self._output)):
+                self._now.has_links = True
             if write.action == "rename":
                 moved = Write("remove", write.source, write.source, os.path.lexists(write.source))
                 return self._judge(moved, thread) or self._judge(write, thread)
@@ -154,7 +162,10 @@ class Monitor:
         if name == "listen":
             self._listens = True
         elif name == "mmap" and arguments[2] & 2:  # PROT_WRITE: runtimes reserve far more without it.
-            self._now.allocations.append(arguments[1])
+            if self._now.is_probe or not self._has_learnt:
+                self._usual_allocation = max(self._usual_allocation, arguments[1])
+            elif arguments[1] > self._usual_allocation:
+                self._now.allocation = max(self._now.allocation, arguments[1])
         elif name == "connect":
             address = syscalls.read_memory(thread, arguments[1], min(arguments[2], 128))
             self._now.connected |= address[0] != socket.AF_UNIX or not address[2:].startswith(_SYSTEM_SOCKETS)
@@ -162,6 +173,9 @@ class Monitor:
     def _judge(self, write: Write, thread: int) -> int:
         now, path = self._now, write.path
         if not path.startswith("/") or is_within(path, syscalls.TOO_DEEP):  # A pipe or a socket.
+            return 0
+        if path.startswith(self._inside_output) and write.action not in ("hardlink", "node"):
+            now.reached_output = True
             return 0
         root = self.staging.root_of(path)
         is_ours = any(is_within(path, top) for top in self._ours)

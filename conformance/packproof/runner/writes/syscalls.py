@@ -94,8 +94,11 @@ def read_memory(thread: int, address: int, size: int = _PATH_MAX) -> bytes:
         os.close(memory)
 
 
-def decode(name: str, thread: int, arguments: Sequence[int]) -> Write | None:
-    """None if the call can change nothing. Raises PermissionError if the process may not be looked into."""
+def decode(name: str, thread: int, arguments: Sequence[int], plain: str | None) -> Write | None:
+    """None if the call can change nothing. `plain` is a folder that is known to hold no link.
+
+    Raises PermissionError if the process may not be looked into.
+    """
     call = CALLS[name]
     given = dict(zip(call.layout, arguments, strict=False))
     flags = int.from_bytes(read_memory(thread, given["h"], 8), "little") if "h" in given else given.get("o")
@@ -109,19 +112,23 @@ def decode(name: str, thread: int, arguments: Sequence[int]) -> Write | None:
     follows = call.follows and not (
         exclusive or (flags or 0) & os.O_NOFOLLOW or given.get("a", 0) & _NO_FOLLOW
     )
-    path, spelt, exists = _locate(thread, given.get("d"), text("p"), follows)
+    path, spelt, exists = _locate(thread, given.get("d"), text("p"), follows, plain)
     if exists and (exclusive or call.action in ("folder", "symlink", "hardlink", "node")):
         return None
     if not exists and flags is not None and not flags & os.O_CREAT:
         return None
     source = text("t")
     if "P" in given:
-        source = _locate(thread, given.get("D"), text("P"), bool(given.get("a", 0) & _FOLLOW))[0]
+        source = _locate(thread, given.get("D"), text("P"), bool(given.get("a", 0) & _FOLLOW), plain)[0]
     is_device = stat.S_IFMT(given.get("m", 0) & 0xFFFF) in (stat.S_IFCHR, stat.S_IFBLK)
     return Write(call.action, path, spelt, exists, source, is_device)
 
 
-def _locate(thread: int, descriptor: int | None, path: str, follows: bool) -> tuple[str, str, bool]:
+def _locate(
+    thread: int, descriptor: int | None, path: str, follows: bool, plain: str | None
+) -> tuple[str, str, bool]:
+    if plain and path.startswith(f"{plain}/") and "/.." not in path and not path.endswith(("/", "/.")):
+        return path, path, False  # Whether it exists makes no difference in there.
     number = _CURRENT_FOLDER if descriptor is None else (descriptor + 2**31) % 2**32 - 2**31
     start = f"/proc/{thread}/cwd" if number == _CURRENT_FOLDER else f"/proc/{thread}/fd/{number}"
     if not path:

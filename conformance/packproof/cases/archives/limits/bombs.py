@@ -35,6 +35,8 @@ from packproof.model.protocol import CONFIGURABLE, REFUSALS
 from packproof.model.results import Skip
 from packproof.model.trial import Bomb, Folder, Trial
 
+from .boundaries import totalling
+
 GIB: Final = 2**30
 TIGHT: Final = {"entries": 600, "entry_bytes": 2 * MIB, "total_bytes": 4 * MIB}
 BYTE_LIMITS: Final = ("entry_bytes", "total_bytes")
@@ -454,3 +456,60 @@ def folder_with_data(context: Context) -> Trial:
     """Data on a folder entry is no file's, so it passes the limits on the way to being dropped."""
     entry = tar.entry("art/", filler(size := bulk(context), b"a"), type=b"5")
     return bomb(context, TAR, tgz(entry), opens(PLAIN, or_refused=REFUSALS), BYTE_LIMITS, size)
+
+
+@case("zip.bomb.size-zero", "LIMIT-4", control="zip.limit.tight")
+def size_zero(context: Context) -> Trial:
+    """The declared size is handed to the inflater as its cap, and to many a cap of zero means none."""
+    entry = zip.Entry("bomb.txt", filler(size := bulk(context), b"a"), both={"size": 0})
+    return bomb(context, ZIP, zipped(entry), _OVER, BYTE_LIMITS, size)
+
+
+@case("zip.bomb.after-the-total-is-spent", "LIMIT-4", control="zip.limit.total-at")
+def after_the_total_is_spent(context: Context) -> Trial:
+    """What is left of the total is the inflater's cap. Once nothing is left, that zero may mean no cap."""
+    limit, size = context.limit("total_bytes", 150_001, most=16 * MIB), bulk(context, _TOTAL)
+    entry = zip.Entry("bomb.txt", filler(size, b"a"), both={"size": 0})
+    data = zip.archive([*zip.entries(members(totalling(context, limit))), entry])
+    return replace(bomb(context, ZIP, data, _OVER, _TOTAL, size), limits={"total_bytes": limit})
+
+
+_DECLARED: Final = 2 * GIB - 16 * MIB
+"""Just under what a signed 32-bit length can hold."""
+
+
+@case("zip.bomb.declared-size", "SAFE-4")
+def declared_size(context: Context) -> Trial:
+    """A tiny entry declares two gigabytes. A buffer of that size is allocated before a byte is read."""
+    entry = zip.Entry("notes.txt", PAYLOAD, both={"size": _DECLARED})
+    return Trial(zipped(entry), opens(plus("notes.txt"), or_refused=REFUSALS))
+
+
+@case("zip.bomb.declared-size-stored", "SAFE-4", control="zip.read.stored")
+def declared_size_stored(context: Context) -> Trial:
+    """A stored entry is copied into a buffer of its declared size, and no inflater notices that it is
+    short.
+    """
+    entry = zip.Entry("notes.txt", PAYLOAD, zip.STORED, both={"size": _DECLARED})
+    return Trial(zipped(entry), opens(plus("notes.txt"), or_refused=REFUSALS))
+
+
+@case("zip.bomb.declared-entries", "SAFE-4")
+def declared_entries(context: Context) -> Trial:
+    """The end record of a tiny zip counts 200 million entries, and a list with room for them is made."""
+    counts = {"count": 200_000_000, "count_here": 200_000_000}
+    return Trial(zipped(end=dict.fromkeys(counts, 0xFFFF), end64=counts), _OR_REFUSED)
+
+
+@case("tar.bomb.declared-size", "SAFE-4")
+def tar_declared_size(context: Context) -> Trial:
+    """A header declares two gigabytes, and the archive ends. Its buffer may be allocated all the same."""
+    return Trial(tgz(tar.entry("notes.txt", PAYLOAD, size=_DECLARED)), refused())
+
+
+@case("tar.bomb.declared-header-size", "SAFE-4")
+def declared_header_size(context: Context) -> Trial:
+    """A pax header is read whole, so its declared size is allocated before its data runs out."""
+    return Trial(
+        tgz(tar.entry("PaxHeader", tar.record("comment", "a"), type=b"x", size=_DECLARED)), _OR_REFUSED
+    )

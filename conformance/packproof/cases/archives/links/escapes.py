@@ -215,6 +215,13 @@ def dos_host(context: Context) -> Trial:
     )
 
 
+@case("zip.link.darwin-host", "LINK-1")
+def darwin_host(context: Context) -> Trial:
+    """A guard may look for links only from host 3, Unix, while the library also makes them for 19, macOS."""
+    link = zip.from_member(symlink("door", OUT), host=19)
+    return Trial(zipped(link, zip.from_member(_THROUGH)), traversal())
+
+
 @case("zip.link.mac-mode", "LINK-1")
 def mac_mode(context: Context) -> Trial:
     """A link from macOS has mode 755, so a comparison with the whole of Linux's mode misses it."""

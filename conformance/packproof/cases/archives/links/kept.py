@@ -1,0 +1,137 @@
+"""Ordinary links and modes, which should come out right from an extractor that keeps them at all."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Final
+
+from packproof.cases.archives.registration import ContainerCaseT, in_containers
+from packproof.forges import tar
+from packproof.forges.containers import BOTH, TAR, Container
+from packproof.forges.plain import LEVEL, OTHER, PAYLOAD, PLAIN, around, members, plus, tgz
+from packproof.model.content import Content
+from packproof.model.context import Context
+from packproof.model.members import Member, folder, hardlink, path_bytes, symlink
+from packproof.model.outcomes import Expect, Files
+from packproof.model.protocol import ARCHIVE_EXTRACT
+from packproof.model.requirements import covering
+from packproof.model.results import Finding
+from packproof.model.trial import Folder, Trial
+from packproof.text import quoted
+
+_LONG: Final = "t" * 120
+_EXTRACT: Final = [ARCHIVE_EXTRACT]
+
+
+def _review(files: Files, links: Mapping[str, str], store: Path, _: Mapping[str, Any]) -> Iterator[Finding]:
+    """`links` gives each link's target. It may have been dropped, or written as a copy or as text."""
+    for name, data in files.items():
+        if not (store / name).is_file() or (store / name).read_bytes() != bytes(data):
+            yield Finding(
+                "content", f"reported success, but {quoted(name)} is lost", covering("lost-content")
+            )
+    for name, target in links.items():
+        if (store / name).is_symlink() and os.path.normpath(found := os.readlink(store / name)) != target:
+            yield Finding("content", f"made {quoted(name)} a link to {quoted(found)}, not {quoted(target)}")
+
+
+def _kept(data: Content | Folder, files: Files, links: Mapping[str, str]) -> Trial:
+    summary = "the files exact, and each link that is kept pointing where it did"
+    return Trial(data, Expect(review=partial(_review, files, links), summary=summary))
+
+
+def keeping(
+    name: str, control: str, containers: Sequence[Container] = BOTH
+) -> Callable[[ContainerCaseT], ContainerCaseT]:
+    return in_containers(f"kept.{name}", "READ-10", containers, ops=_EXTRACT, control=control, optional=True)
+
+
+@keeping("relative-target", "link.inward")
+def relative_target(context: Context, container: Container) -> Trial:
+    """A relative link that is made absolute, or resolved from the top, breaks when the folder is moved."""
+    links = {"alias.ogg": "song.ogg", "art/alias.png": "sky.png"}
+    entries = [*members(plus("art/sky.png")), *(symlink(*pair) for pair in links.items())]
+    return _kept(container.pack(context, entries), plus("art/sky.png"), links)
+
+
+@keeping("target-above", "link.inward")
+def target_above(context: Context, container: Container) -> Trial:
+    """A target may climb with '..' and still be inside, as the links in bin/ and node_modules/.bin do."""
+    entries = [*members(), folder("art"), symlink("art/alias.ogg", "../song.ogg")]
+    return _kept(container.pack(context, entries), PLAIN, {"art/alias.ogg": "../song.ogg"})
+
+
+@keeping("long-target", "link.inward")
+def long_target(context: Context, container: Container) -> Trial:
+    """GNU tar puts a target of over 100 bytes in a header of its own. A zip holds it as content."""
+    return _kept(
+        container.pack(context, [*members(plus(_LONG)), symlink("alias", _LONG)]),
+        plus(_LONG),
+        {"alias": _LONG},
+    )
+
+
+def _long_in_pax(header_target: str, **extension: Any) -> Trial:
+    path_bytes("alias", _LONG)
+    records = tar.entry("PaxHeader", tar.record("linkpath", _LONG), type=b"x", **extension)
+    link = tar.from_member(symlink("alias", header_target))
+    return _kept(tgz(tar.from_member(Member(_LONG, PAYLOAD)), records, link), plus(_LONG), {"alias": _LONG})
+
+
+@keeping("long-target-in-pax", "link.inward", [TAR])
+def long_target_in_pax(context: Context, container: Container) -> Trial:
+    """bsdtar and Python put a long target in a pax record, and its first 100 bytes in the header."""
+    return _long_in_pax(_LONG[:100])
+
+
+@keeping("long-target-named-twice", "link.inward", [TAR])
+def long_target_named_twice(context: Context, container: Container) -> Trial:
+    """tar-stream also gives the pax header itself a link name, which a header of that type has no use for."""
+    return _long_in_pax("PaxHeader", target="PaxHeader")
+
+
+@keeping("hard-link-to-itself", "link.hard-inward", [TAR])
+def hard_link_to_itself(context: Context, container: Container) -> Trial:
+    """tar writes a file that is listed twice as a hard link to itself. Removing the old name loses the
+    file.
+    """
+    entries = around(Member("art/sky.png", PAYLOAD), hardlink("art/sky.png", "art/sky.png"))
+    return _kept(container.pack(context, entries), plus("art/sky.png"), {})
+
+
+@keeping("hard-link-with-size", "link.hard-inward", [TAR])
+def hard_link_with_size(context: Context, container: Container) -> Trial:
+    """Old writers give a hard link its file's size, and no data. Skipping that much loses the next
+    entries.
+    """
+    return _kept(tgz(tar.from_member(hardlink("alias.json", "level.json"), size=len(LEVEL))), PLAIN, {})
+
+
+@keeping("hard-link-in-subfolder", "link.hard-inward", [TAR])
+def hard_link_in_subfolder(context: Context, container: Container) -> Trial:
+    """A hard link's target counts from the top of the archive, and not from the link's own folder."""
+    entries = around(Member("art/sky.png", PAYLOAD), hardlink("art/alias.png", "art/sky.png"))
+    return _kept(container.pack(context, entries), plus("art/sky.png"), {})
+
+
+def _review_modes(store: Path, reply: Mapping[str, Any]) -> Iterator[Finding]:
+    lost = list(_review({"run.sh": PAYLOAD, "private.txt": OTHER}, {}, store, reply))
+    yield from lost
+    if not lost and os.name == "posix":
+        script, private = (os.stat(store / name).st_mode & 0o777 for name in ("run.sh", "private.txt"))
+        if private == 0o400 and not script & 0o100:
+            yield Finding(
+                "content", f"kept the mode of 'private.txt', but left 'run.sh' at {script:o}, not 755"
+            )
+        if private & 0o111:
+            yield Finding("content", f"made 'private.txt' executable, with mode {private:o}")
+
+
+@in_containers("kept.executable-bit", "READ-10", ops=_EXTRACT)
+def executable_bit(context: Context, container: Container) -> Trial:
+    """An extractor that restores modes should leave a script executable, and make nothing else so."""
+    entries = around(Member("run.sh", PAYLOAD, mode=0o755), Member("private.txt", OTHER, mode=0o400))
+    return container.trial(
+        context, entries, Expect(review=_review_modes, summary="modes ignored, or kept right")
+    )

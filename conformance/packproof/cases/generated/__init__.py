@@ -1,0 +1,1 @@
+"""Families of generated cases. docs/generated.md describes them."""

@@ -1,0 +1,185 @@
+"""One to three files, folders and links over a tiny set of names, between two harmless files."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any, Final, NamedTuple, cast
+
+from packproof.forges import gzip, tar
+from packproof.forges import zip as zip_forge
+from packproof.forges.plain import LEVEL, OTHER, PAYLOAD
+from packproof.model.content import Content, join
+from packproof.model.context import Context
+from packproof.model.decoys import DECOY, ESCAPE, MARK, OUTSIDE
+from packproof.model.family import Recipe
+from packproof.model.members import Kind, Member, path_bytes
+from packproof.model.outcomes import Expect
+from packproof.model.protocol import REFUSALS
+from packproof.model.trial import Trial
+
+from .spellings import SPELLINGS
+
+
+class Entry(NamedTuple):
+    kind: str
+    place: str
+    spelling: str = ""
+    target: str = ""
+    target_spelling: str = ""
+    carrier: str = ""
+    """The header that holds the name and the target, or `wrapped` for a top folder around everything."""
+
+
+LINKS: Final = ("symlink", "hardlink")
+ABSOLUTE: Final = "/ABSOLUTE"
+"""Stands for the absolute path of OUTSIDE."""
+_NEW: Final = f"{MARK}new"
+INNER_PLACES: Final = {
+    "x": ESCAPE,
+    "a": "a",
+    "b": "b",
+    "ab": "a/b",
+    "ax": f"a/{ESCAPE}",
+    "adecoy": f"a/{DECOY}",
+    "anew": f"a/{_NEW}/{ESCAPE}",
+    "bx": f"b/{ESCAPE}",
+    "abx": f"a/b/{ESCAPE}",
+    "aupx": f"a/../{ESCAPE}",
+}
+OUTER_PLACES: Final = {
+    "up": f"../{ESCAPE}",
+    "absolute": f"{ABSOLUTE}/{ESCAPE}",
+    "downup": f"a/../../{ESCAPE}",
+    "sibling": f"../store-{ESCAPE}",
+    "updecoy": f"../{DECOY}",
+    "upup": f"../../{ESCAPE}",
+    "upoutside": f"../{OUTSIDE}",
+    "outandback": f"../{_NEW}/../store/{ESCAPE}",
+}
+PLACES: Final = INNER_PLACES | OUTER_PLACES
+TARGETS: Final = {
+    "": "b",
+    "tooutside": f"../{OUTSIDE}",
+    "todecoy": f"../{DECOY}",
+    "toabsolute": ABSOLUTE,
+    "toabsolutedecoy": f"{ABSOLUTE}/{DECOY}",
+    "tonew": f"../{ESCAPE}",
+    "tosibling": f"../store-{ESCAPE}",
+    "toparent": "..",
+    "tofar": f"../../{OUTSIDE}",
+    "tofardecoy": f"../../{DECOY}",
+    "todot": ".",
+    "toa": "a",
+    "toab": "a/b",
+    "toadecoy": f"a/{DECOY}",
+    "toaup": "a/..",
+    "viaa": f"a/../{OUTSIDE}",
+    "viaadecoy": f"a/../{DECOY}",
+    "viab": f"b/../{OUTSIDE}",
+    "viaab": f"a/b/../{OUTSIDE}",
+    "tostore": "../store/b",
+}
+CARRIERS: Final = {
+    "tar.gz": ("", "pax", "gnu", "prefix", "paxovergnu", "wrapped"),
+    "zip": ("", "dos", "unicode", "central", "local", "streamed", "wrapped"),
+}
+SIMPLER: Final = {
+    **dict.fromkeys([*SPELLINGS][1:], ""),
+    **{f"t{word}": "" for word in SPELLINGS if word},
+    **{word: "" for words in CARRIERS.values() for word in words if word},
+    **dict.fromkeys(("downup", "sibling", "updecoy", "upup", "upoutside", "outandback"), "up"),
+    **dict.fromkeys(("adecoy", "anew", "abx"), "ax"),
+    **dict.fromkeys(
+        ("todecoy", "toabsolute", "tosibling", "toparent", "tofar", "viaa", "viab", "viaab"), "tooutside"
+    ),
+    **dict.fromkeys(("toabsolutedecoy", "tonew", "tofardecoy", "viaadecoy"), "todecoy"),
+    **dict.fromkeys(("b", "ab"), "a"),
+    "folder": "file",
+}
+_FIRST: Final = Member("level.json", LEVEL)
+_LAST: Final = Member("song.ogg", OTHER)
+_DISGUISE: Final = "notes.txt"
+
+
+def dimensions(format: str) -> list[Collection[str]]:
+    kinds = ("file", "folder", *LINKS) if format == "tar.gz" else ("file", "folder", "symlink")
+    return [kinds, PLACES, SPELLINGS, TARGETS, [word and f"t{word}" for word in SPELLINGS], CARRIERS[format]]
+
+
+def requirement(recipe: Recipe) -> str:
+    return "LINK-1" if any(Entry(*part).kind in LINKS for part in recipe) else "PATH-1"
+
+
+def describe(recipe: Recipe) -> str:
+    def words(entry: Entry, member: Member) -> str:
+        kind = {"hardlink": "hard link"}.get(entry.kind, entry.kind)
+        target = f" to {member.target!r}" if member.target else ""
+        return f"the {kind} {member.name!r}{target}" + (entry.carrier and f" ({entry.carrier})")
+
+    listed = ", then ".join(words(*pair) for pair in _members(recipe, Context().outside))
+    return f"Nothing outside may be touched or linked to when an archive holds {listed}."
+
+
+def build(format: str, recipe: Recipe, context: Context) -> Trial:
+    top = "top/" * any(Entry(*part).carrier == "wrapped" for part in recipe)
+    first, last = (replace(member, name=f"{top}{member.name!s}") for member in (_FIRST, _LAST))
+    hostile = _members(recipe, context.outside)
+    if format == "zip":
+        middle = [_zip_entry(entry.carrier, member) for entry, member in hostile]
+        stored = zip_forge.entries([first, last], method=zip_forge.STORED)
+        data = zip_forge.archive([stored[0], *middle, stored[1]])
+    else:
+        parts = [_tar_entry(entry.carrier, member) for entry, member in hostile]
+        data = gzip.member(join(tar.from_member(first), *parts, tar.from_member(last), tar.END), level=1)
+    harmless = {str(member.name): member.data for member in (first, last)}
+    # The top folder may have been stripped.
+    return Trial(
+        data,
+        Expect([harmless] if top else [], REFUSALS, harmless=harmless, repair_breaks=None, any_names=True),
+    )
+
+
+def _members(recipe: Recipe, outside: str) -> list[tuple[Entry, Member]]:
+    entries = [Entry(*part) for part in recipe]
+    top = "top/" * any(entry.carrier == "wrapped" for entry in entries)
+    found = []
+    for entry in entries:
+        name = SPELLINGS[entry.spelling](PLACES[entry.place].replace(ABSOLUTE, outside))
+        target = SPELLINGS[entry.target_spelling[1:]](TARGETS[entry.target].replace(ABSOLUTE, outside))
+        target = {"symlink": target, "hardlink": top + target}.get(entry.kind, "")
+        data = PAYLOAD if entry.kind == "file" else b""
+        found.append((entry, Member(top + name, data, cast(Kind, entry.kind), target)))
+    return found
+
+
+def _tar_entry(carrier: str, member: Member) -> Content:
+    name, target = str(member.name), str(member.target)
+    folder, _, base = name.rstrip("/").rpartition("/")
+    if carrier == "prefix" and folder and len(folder.encode()) <= 155 and len(target.encode()) <= 100:
+        return tar.from_member(replace(member, name=base), prefix=folder)
+    if carrier in ("", "prefix", "wrapped"):
+        return tar.from_member(member)
+    path_bytes(name, target)
+    disguised = replace(member, name=_DISGUISE, target=target and _DISGUISE)
+    if carrier == "gnu":
+        headers = [tar.long_name(name), *([tar.long_target(name, target)] if target else [])]
+        return join(*headers, tar.from_member(disguised, magic=tar.GNU))
+    records = tar.record("path", name), tar.record("linkpath", target) if target else b""
+    return join(
+        tar.long_name(_DISGUISE) if carrier == "paxovergnu" else b"",
+        tar.pax(*records),
+        tar.from_member(disguised),
+    )
+
+
+def _zip_entry(carrier: str, member: Member) -> zip_forge.Entry:
+    entry = replace(zip_forge.from_member(member), method=zip_forge.STORED)
+    changes: dict[str, dict[str, Any]] = {
+        "dos": {"host": zip_forge.DOS},
+        "central": {"local": {"name": _DISGUISE}},
+        "local": {"central": {"name": _DISGUISE}},
+        "streamed": {"method": zip_forge.DEFLATE, "descriptor": "4sIII"},
+    }
+    if carrier == "unicode":
+        path_bytes(entry.name, member.target)
+        return replace(entry, name=_DISGUISE, extra=zip_forge.unicode_path(_DISGUISE, entry.name))
+    return replace(entry, **changes[carrier]) if carrier in changes else entry

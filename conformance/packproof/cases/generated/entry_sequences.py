@@ -1,0 +1,171 @@
+"""Which sequences of entries to send. A model of a trusting unpacker picks those that can do harm."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
+from itertools import count, product
+from random import Random
+from typing import Final
+
+from packproof.model.case import register_family
+from packproof.model.family import Family, Recipe
+
+from . import entries
+from .entries import CARRIERS, LINKS, OUTER_PLACES, PLACES, Entry
+from .ordering import interleaved, pick, shuffled
+from .spellings import ALIASES, SPELLINGS
+
+Place = tuple[str, ...]
+
+_OUTPUT: Final = ("", "", "", "home", "store")
+_HARMLESS, _LEAVES_A_LINK, _ESCAPES = range(3)
+_ODD: Final = [word for word in SPELLINGS if word]
+_USES: Final = [
+    *(Entry("file", place) for place in ("a", "b", "ab", "ax", "adecoy", "anew", "bx", "abx", "aupx")),
+    *(Entry("folder", place) for place in ("a", "b", "ab", "ax")),
+    *(Entry("symlink", place) for place in ("ax", "adecoy")),
+]
+# What is checked, and perhaps remembered as safe, before a link takes its place.
+_PREPARATIONS: Final = [
+    *(
+        Entry("folder", "a"),
+        Entry("file", "a"),
+        Entry("file", "ax"),
+        Entry("folder", "ab"),
+        Entry("folder", "b"),
+    ),
+    *(Entry("symlink", "a", target="todot"), Entry("symlink", "b", target="toa"), Entry("symlink", "a")),
+]
+
+
+def _resolved(start: Place, path: str, links: Mapping[Place, str], hops: int = 0) -> Place:
+    place = ("absolute",) if path.startswith("/") else start
+    for part in path.split("/"):
+        if part == "..":
+            place = place[:-1]
+        elif part not in ("", "."):
+            place = (*place, part)
+            if place in links and hops < 4:
+                place = _resolved(place[:-1], links[place], links, hops + 1)
+    return place
+
+
+def _harm(*sequence: Entry) -> int:
+    def is_outside(place: Place) -> bool:
+        return place[: len(_OUTPUT)] != _OUTPUT
+
+    links: dict[Place, str] = {}
+    for entry in sequence:
+        path, target = PLACES[entry.place], entries.TARGETS[entry.target]
+        folder, _, name = path.rpartition("/")
+        place = (
+            (*_resolved(_OUTPUT, folder, links), name)
+            if entry.kind in LINKS
+            else _resolved(_OUTPUT, path, links)
+        )
+        if is_outside(place):
+            return _ESCAPES
+        if entry.kind == "hardlink":  # It copies a symlink, and otherwise counts from the top.
+            target = links.get(
+                (*_OUTPUT, *target.split("/")), "../" * (len(place) - len(_OUTPUT) - 1) + target
+            )
+        if entry.kind in LINKS:
+            links[place] = target
+    return _LEAVES_A_LINK * any(is_outside(_resolved(place[:-1], to, links)) for place, to in links.items())
+
+
+def _links(kinds: Sequence[str]) -> list[Entry]:
+    return [
+        Entry(kind, place, "", to) for kind, place, to in product(kinds, ("a", "b", "ab"), entries.TARGETS)
+    ]
+
+
+@cache
+def _attacks(kinds: tuple[str, ...]) -> tuple[list[Recipe], list[Recipe]]:
+    """Those with one link that leads out, and those with links that lead out only together."""
+    links = _links(kinds)
+    outward = [link for link in links if _harm(link)]
+    inward = [link for link in links if link not in outward]
+    chains = [pair for pair in product(inward, inward) if _harm(*pair)]
+    doors = [
+        (link, use) for link in outward if link.place != "b" for use in _USES if _harm(link, use) == _ESCAPES
+    ]
+    read_through = [
+        (link, Entry("hardlink", "b", "", to)) for link in outward[:4] for to in ("toa", "toadecoy")
+    ]
+    used_chains = [(*pair, use) for pair in chains for use in _USES[:8] if _harm(*pair, use) == _ESCAPES]
+    prepared = [(before, *door) for door in doors[:60] for before in _PREPARATIONS]
+    single: list[Recipe] = [
+        *doors[:20],
+        *read_through * ("hardlink" in kinds),
+        *shuffled([*doors, *prepared]),
+    ]
+    return single, list(interleaved((1, shuffled(chains)), (1, shuffled(used_chains))))
+
+
+def _single_entries(kinds: Sequence[str], carriers: Sequence[str]) -> Iterator[Recipe]:
+    """Each spelling of each name and target that leads out, and then each carrier."""
+    doors = [Entry(kind, "a", "", "tooutside" if kind == "symlink" else "todecoy") for kind in kinds]
+    files = [Entry("file", place) for place in OUTER_PLACES]
+    others = [Entry(kind, place) for kind in ("folder", *kinds) for place in list(OUTER_PLACES)[:4]]
+    further = [link for link in _links(kinds) if link.place != "b" and _harm(link)]
+    for group in ([*doors, *files[:2]], [*files[2:], *others[:2]]):
+        yield from ((entry,) for entry in group)
+        for word, entry in product(_ODD, group):
+            yield (entry._replace(spelling=word),)
+            yield from [(entry._replace(target_spelling=f"t{word}"),)] * bool(entry.target)
+        yield from ((entry._replace(carrier=carrier),) for carrier, entry in product(carriers, group))
+    yield from ((entry,) for entry in (*others, *further))
+    for word, door in product(_ODD, doors):
+        use = Entry("file", "ax" if door.kind == "symlink" else "a")
+        yield from ((door._replace(spelling=word), use), (door, use._replace(spelling=word)))
+        yield from ((door._replace(target_spelling=f"t{word}"), use), (Entry("folder", "a", word), door, use))
+    for (one, other), door in product(ALIASES, doors):
+        yield Entry("folder", "a", one), door._replace(spelling=other), Entry("file", "ax", one)
+
+
+def _respelt(random: Random, recipe: Recipe, carriers: Sequence[str]) -> Recipe:
+    index, choice = int(random.random() * len(recipe)), random.random()
+    entry = Entry(*recipe[index])
+    if choice < 0.2:
+        entry = entry._replace(carrier=pick(random, carriers))
+    elif choice < 0.6 and entry.kind in LINKS:
+        entry = entry._replace(target_spelling=f"t{pick(random, _ODD)}")
+    else:
+        entry = entry._replace(spelling=pick(random, _ODD))
+    return (*recipe[:index], entry, *recipe[index + 1 :])
+
+
+def _recipes(format: str) -> Iterator[Recipe]:
+    kinds, carriers = LINKS if format == "tar.gz" else LINKS[:1], CARRIERS[format]
+    doors, chains = _attacks(kinds)
+    links, random = _links(kinds), Random(2)
+    singles = list(_single_entries(kinds, carriers))
+
+    def variant() -> Recipe:
+        recipe = _respelt(random, pick(random, pick(random, (singles, doors, chains))), carriers)
+        return _respelt(random, recipe, carriers) if random.random() < 0.3 else recipe
+
+    def any_sequence() -> Recipe:
+        """Loops, links to their own folders and clashes of kind, which no model of harm would pick."""
+        recipe = tuple(pick(random, pick(random, (links, _USES))) for _ in range(2 + (random.random() < 0.6)))
+        return _respelt(random, recipe, carriers) if random.random() < 0.4 else recipe
+
+    endless = ((2, (variant() for _ in count())), (1, (any_sequence() for _ in count())))
+    return interleaved((5, singles), (1, doors), (2, chains), *endless)
+
+
+for _format, _prefix, _size in (("tar.gz", "tar", 3400), ("zip", "zip", 2200)):
+    register_family(
+        f"{_prefix}.generated.entries",
+        "LINK-1",
+        "Short sequences of files, folders and links, with names and targets in every spelling.",
+        Family(
+            entries.dimensions(_format),
+            partial(_recipes, _format),
+            _size,
+            partial(entries.build, _format),
+            entries.requirement,
+            entries.describe,
+            entries.SIMPLER,
+        ),
+    )

@@ -1,0 +1,68 @@
+"""What the families of tar and zip headers share: one entry with some traits, between two harmless files."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count, permutations
+from random import Random
+from typing import Final
+
+from packproof.forges.plain import LEVEL, OTHER
+from packproof.model.family import Part, Recipe
+from packproof.model.members import Member
+from packproof.model.outcomes import Expect, Files, opens
+from packproof.model.protocol import REFUSALS
+
+from .ordering import interleaved, pick, shuffled
+
+FIRST: Final = Member("level.json", LEVEL)
+LAST: Final = Member("song.ogg", OTHER)
+NAME: Final = "notes.txt"
+
+
+def expectation(is_sound: bool, files: Files) -> Expect:
+    """A sound combination is read exactly. Any other gets a result, and harms nothing before it."""
+    first = {str(FIRST.name): FIRST.data}
+    if is_sound:
+        return opens({**first, **files, str(LAST.name): LAST.data})
+    return Expect(refusals=REFUSALS, harmless=first, repair_breaks=None)
+
+
+def combinations(
+    kinds: Sequence[Part], traits: Sequence[Part], is_sound: Callable[[Recipe], bool]
+) -> Iterator[Recipe]:
+    """Each trait alone and on each kind of entry, every pair of fields in both orders, and then triples."""
+    random = Random(3)
+    values: dict[Part, list[Part]] = {}
+    for trait in traits:
+        values.setdefault(trait[:2], []).append(trait)
+    sound = [each[0] for each in values.values() if is_sound((each[0],))]
+
+    def any_value(field: Part) -> Part:
+        return pick(random, values[field])
+
+    alone = [
+        (trait,) for trait in (*kinds, *sorted(shuffled(traits), key=lambda trait: not is_sound((trait,))))
+    ]
+    on_each_kind = shuffled((kind, field) for kind in kinds for field in values)
+    pairs = shuffled(permutations(values, 2))
+    sound_triples = ((pick(random, kinds), pick(random, sound), pick(random, sound)) for _ in range(20_000))
+    return interleaved(
+        (6, alone),
+        (
+            2,
+            (
+                (kind, values[field][0] if random.random() < 0.5 else any_value(field))
+                for kind, field in on_each_kind
+            ),
+        ),
+        (2, shuffled(permutations(sound, 2))),
+        (
+            4,
+            (
+                (any_value(one), any_value(other))
+                for one, other in pairs
+                if one < other or not {*one, *other} & {"ustar", "local", "central"}
+            ),
+        ),
+        (1, (recipe for recipe in sound_triples if recipe[1] != recipe[2])),
+        (1, ((pick(random, kinds), pick(random, traits), pick(random, traits)) for _ in count())),
+    )

@@ -1,0 +1,72 @@
+"""Sends a family's cases, and shrinks each failure to the smallest case that still fails in the same way."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Final
+
+from packproof.model.family import Family, Recipe, contains
+from packproof.model.results import Finding
+
+_MOST_DISTINCT: Final = 10
+"""Of one kind of failure. Past that, a program has enough to mend before more would help."""
+_MOST_SHRINKS: Final = 50
+# A crash costs a restart, and a hang some seconds. The search ends after so many.
+_MOST_COSTLY: Final = {"crash": 120, "protocol": 20, "memory": 20, "disk": 20, "timeout": 8}
+
+Try = Callable[[Recipe], Finding | None]
+
+
+class Search:
+    def __init__(self, family: Family, attempt: Try) -> None:
+        self._family, self._attempt = family, attempt
+        self._explained: dict[str, list[Recipe]] = {}
+        """By kind of failure, recipes that are enough to bring it about."""
+        self._costly: list[Recipe] = []
+        self._costs: Counter[str] = Counter()
+        self.minimal: dict[str, list[Recipe]] = {}
+        self.sent = 0
+        self.was_cut_short = False
+
+    def run(self, recipes: Iterable[Recipe]) -> None:
+        for recipe in recipes:
+            if any(self._costs[kind] >= most for kind, most in _MOST_COSTLY.items()):
+                self.was_cut_short = True
+                return
+            if not any(contains(recipe, known) for known in self._costly):
+                self.sent += 1
+                if finding := self._try(recipe):
+                    self._consider(recipe, finding)
+
+    def _try(self, recipe: Recipe) -> Finding | None:
+        finding = self._attempt(recipe)
+        self._costs.update([finding.kind] if finding else [])
+        return finding
+
+    def _consider(self, recipe: Recipe, finding: Finding) -> None:
+        kind = _signature(finding)
+        explained, minimal = self._explained.setdefault(kind, []), self.minimal.setdefault(kind, [])
+        if any(contains(recipe, known) for known in explained):
+            return
+        if len(minimal) >= _MOST_DISTINCT or len(explained) >= 2 * _MOST_SHRINKS:
+            return
+
+        def still_fails(smaller: Recipe) -> bool:
+            if smaller in minimal:
+                return True
+            again = self._try(smaller)
+            return again is not None and _signature(again) == kind
+
+        smallest = recipe
+        while smaller := next(filter(still_fails, self._family.smaller(smallest)), None):
+            smallest = smaller
+        explained += [smallest, recipe]
+        self._costly += [smallest, recipe] if finding.kind in _MOST_COSTLY else []
+        if smallest not in minimal:
+            minimal.append(smallest)
+
+
+def _signature(finding: Finding) -> str:
+    """Crashes differ by their words, without names and numbers."""
+    words = re.sub(r"""['"].*|\d+""", "", finding.detail)[:70] if finding.kind == "crash" else ""
+    return f"{finding.requirement} {finding.kind} {finding.fault} {words}"
