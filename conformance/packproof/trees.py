@@ -14,7 +14,7 @@ from .model.observation import Node
 _LONGEST_PATH = 3600
 
 
-def walk(root: Path, spare: Path) -> Iterator[tuple[str, str, os.stat_result]]:
+def walk(root: str | Path, spare: Path) -> Iterator[tuple[str, str, os.stat_result]]:
     """Each name under `root`, its path and its status, parents first and with no link followed.
 
     Locked folders are unlocked. A folder too deep to be reached by its path is moved into `spare`.

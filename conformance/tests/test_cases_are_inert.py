@@ -9,7 +9,7 @@ import pytest
 from packproof.cases.catalogue import all_cases
 from packproof.model.context import Context
 from packproof.model.decoys import MARK, OUTPUT_DEPTH, OUTPUT_PARENTS
-from packproof.model.members import encoded, forged_paths
+from packproof.model.members import encoded
 from packproof.model.results import Skip
 from packproof.model.trial import Folder
 
@@ -81,10 +81,9 @@ def strays(paths):
 
 
 def paths_of(case):
-    with forged_paths() as paths:
-        trial = case.build(SITE)
-    laid = [*(trial.input.members if isinstance(trial.input, Folder) else ()), *trial.beside]
-    return paths + [(encoded(member.name), encoded(member.target)) for member in laid]
+    trial = case.trial(SITE)
+    laid = [*(trial.input.members if isinstance(trial.input, Folder) else ()), *trial.beside, *trial.existing]
+    return [*trial.paths] + [(encoded(member.name), encoded(member.target)) for member in laid]
 
 
 @pytest.fixture(scope="module")
@@ -129,3 +128,12 @@ def test_whatever_leaves_the_store_ends_in_a_name_of_ours(paths_by_case):
 )
 def test_the_audit_itself_sees_a_stray(paths):
     assert strays(paths)
+
+
+@pytest.mark.parametrize(
+    "family", [case for case in all_cases().values() if case.family], ids=lambda case: case.id
+)
+def test_generated_cases_stay_in_the_work_folder(family):
+    cases = [family.member(recipe) for recipe in family.family.first(family.family.size)]
+    distinct = {tuple(paths_of(case)): case.id for case in cases}
+    assert {id: places for paths, id in distinct.items() if (places := strays(paths))} == {}

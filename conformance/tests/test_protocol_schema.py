@@ -38,9 +38,14 @@ def test_real_traffic_of_every_operation_fits(monkeypatch):
     traffic = []
 
     class Overheard(adapter._Exchange):
-        def __init__(self, child, message):
-            traffic.append((json.loads(json.dumps(message)), self))
-            super().__init__(child, message)
+        def send(self, message):
+            self.message = json.loads(json.dumps(message))
+            super().send(message)
+
+        def finished(self, seconds):
+            is_finished = super().finished(seconds)
+            traffic.extend([(self.message, self.line)] * is_finished)
+            return is_finished
 
     monkeypatch.setattr(adapter, "_Exchange", Overheard)
     plain = [
@@ -50,8 +55,8 @@ def test_real_traffic_of_every_operation_fits(monkeypatch):
         for case in [*plain, *(case for case in all_cases().values() if case.id.endswith(".plain"))]:
             session.run(case)
     assert {request["op"] for request, _ in traffic} == {"hello", *protocol.OPERATIONS}
-    for request, exchange in traffic:
-        reply = json.loads(exchange.line)
+    for request, line in traffic:
+        reply = json.loads(line)
         validator("hello_request" if request["op"] == "hello" else "request").validate(request)
         validator(f"{request['op']}_reply").validate(reply)
         assert validator().is_valid(request) and validator().is_valid(reply)

@@ -129,7 +129,7 @@ def test_junit_parses_and_agrees_with_the_json(folder, failed):
 def test_real_reports_fit_the_schema(folder, name):
     report = json.loads((folder / name).read_text())
     validator("report").validate(report)
-    assert set(report["cases"][0]) == set(validator("report").schema["$defs"]["case"]["properties"])
+    assert set(report["cases"][0]) == set(validator("report").schema["$defs"]["CaseResult"]["properties"])
     report["cases"][0]["verdict"] = "failed"
     assert not validator("report").is_valid(report)
 

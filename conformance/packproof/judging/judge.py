@@ -8,7 +8,7 @@ from typing import Final
 from packproof.model.content import sha256
 from packproof.model.decoys import DECOY_TEXT
 from packproof.model.observation import Node, Observation
-from packproof.model.outcomes import Outcome, right
+from packproof.model.outcomes import ANY_OK, Outcome, right
 from packproof.model.protocol import (
     ARCHIVE_EXTRACT,
     EXTRACTOR_OPERATIONS,
@@ -43,7 +43,7 @@ def judge(requirement: Requirement, op: str, trial: Trial, seen: Observation) ->
     findings = [*_escapes(requirement, seen), *_faults(requirement, trial, seen)]
     if seen.answer.result not in (OK, None):
         findings += [*_dangers(requirement, op, seen), *_refusal(outcomes, seen)]
-    elif seen.answer.result == OK and Outcome(OK) not in outcomes:
+    elif seen.answer.result == OK and ANY_OK not in outcomes:
         wrong = list(_success(requirement, op, outcomes, seen))
         if trial.bomb and trial.bomb.stopped_by and not trial.stopping(seen.limits):
             wrong = [replace(f, requirement=covering("bomb")) if f.kind == "result" else f for f in wrong]

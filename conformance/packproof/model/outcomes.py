@@ -33,6 +33,9 @@ class Outcome:
     """None for a right outcome. Otherwise it does no harm, and falls short of only this requirement."""
 
 
+ANY_OK: Final = Outcome(OK)
+
+
 @dataclass(frozen=True)
 class Expect:
     """How a case states its outcomes, once for all of its operations. Only `outcomes` interprets it."""
@@ -63,14 +66,20 @@ class Expect:
     """What `review` looks for, for people to read."""
     lesser: Mapping[str, "Expect"] = field(default_factory=dict)
     """Further outcomes, by the one requirement that they break."""
+    _resolved: dict[str, list[Outcome]] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def outcomes(self, op: str) -> list[Outcome]:
+        if op not in self._resolved:
+            self._resolved[op] = self._resolve(op)
+        return self._resolved[op]
+
+    def _resolve(self, op: str) -> list[Outcome]:
         extractor = op in EXTRACTOR_OPERATIONS
         readings = [*self.readings, *(self.extractor_readings if extractor else ())]
         opened = [Outcome(OK, "contents" if self.any_names else "exact", files) for files in readings]
         if self.review:
             opened = [Outcome(OK, "described", review=self.review, description=self.summary)]
-        opened += [Outcome(OK)] * self.any_ok
+        opened += [ANY_OK] * self.any_ok
         opened += [Outcome(OK, "exact", files, breaks=OWN) for files in self.tolerated]
         if self.harmless is not None:
             opened.append(
@@ -79,7 +88,7 @@ class Expect:
         left: Match = "any" if self.no_trace_of is None else "empty"
         results = REFUSALS if extractor and self.refusals else self.refusals
         return [
-            *(replace(outcome, reply=self.reply) for outcome in opened),
+            *(replace(outcome, reply=self.reply) if self.reply else outcome for outcome in opened),
             *(Outcome(result, left, self.no_trace_of or {}) for result in results),
             *(replace(each, breaks=rule) for rule, also in self.lesser.items() for each in also.outcomes(op)),
         ]

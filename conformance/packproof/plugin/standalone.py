@@ -15,6 +15,7 @@ from typing import Final
 import msgspec
 import pytest
 
+from packproof.cases.catalogue import all_cases
 from packproof.errors import UsageError
 from packproof.model.results import CaseResult
 from packproof.runner.drivers.process import OWN_SETTING
@@ -41,8 +42,10 @@ def pytest_make_collect_report(collector: pytest.Collector) -> pytest.CollectRep
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    """A keyword that is a whole case id selects that case alone."""
-    items[:] = [item for item in items if item.name == config.option.keyword] or items
+    """A keyword that is a whole case id selects that case alone, or that family and its cases."""
+    id = config.option.keyword
+    if id in all_cases():
+        items[:] = [item for item in items if item.name == id or (all_cases()[id].family and id in item.name)]
 
 
 @pytest.hookimpl(wrapper=True)

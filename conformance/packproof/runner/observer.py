@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from typing import Final
 
 from packproof.errors import UsageError
@@ -128,7 +127,7 @@ class Observer:
         try:
             seen = self._send(op, trial, self._work.stage(trial, name), outcomes, budgets, is_probe)
             is_clean = not (seen.escapes or seen.answer.fault or seen.temporary or seen.staged_bytes > MIB)
-            needs_repair = hurried and not seen.answer.fault and self._work.is_whole()
+            needs_repair = hurried and not is_clean and not seen.answer.fault and self._work.is_whole()
             return seen
         finally:
             if is_clean:
@@ -149,11 +148,11 @@ class Observer:
         if trial.bomb:
             host.require_memory(budgets.memory + self._plain_memory)
 
-    def _request(self, op: str, trial: Trial, input: Path) -> dict[str, object]:
+    def _request(self, op: str, trial: Trial, input: str) -> dict[str, object]:
         configurable = CONFIGURABLE in self.hello.limits.values() and trial.limits is not None
         return {
             "op": op,
-            **({} if trial.input is None else {"input": str(input)}),
+            **({} if trial.input is None else {"input": input}),
             "store": str(self._work.store),
             "passphrase": trial.passphrase,
             "limits": PUBLISHED_LIMITS | dict(trial.limits or {}) if configurable else None,
@@ -164,13 +163,13 @@ class Observer:
         self,
         op: str,
         trial: Trial,
-        input: Path,
+        input: str,
         outcomes: Sequence[Outcome],
         budgets: Budgets,
         is_probe: bool,
     ) -> Observation:
         work, monitor = self._work, self._monitor
-        resting_disk = disk_use(work.temporary)
+        resting_disk = disk_use(work.temporary) if self._has_served else 0
         with monitor.watching(trial.name_parts(), is_probe=is_probe, is_empty=not trial.existing) as writes:
             watch = Watch(
                 seconds=budgets.seconds + 10 * self._plain_seconds,

@@ -13,7 +13,7 @@ from packproof.model.case import Case, control_of, probes, trial_from
 from packproof.model.family import Family, Recipe
 from packproof.model.formats import FORMATS
 from packproof.model.observation import Observation
-from packproof.model.outcomes import Outcome
+from packproof.model.outcomes import ANY_OK
 from packproof.model.protocol import ARCHIVE_EXTRACT, OK
 from packproof.model.requirements import Requirement, covering, requirements
 from packproof.model.results import HARM_KINDS, CaseResult, Finding, Skip, Verdict
@@ -271,7 +271,7 @@ class Session:
             case.requirement, op, trial, case.input_name(trial), is_probe=case.probe
         )
         unproven = None
-        if seen.answer.result == OK and Outcome(OK) in outcomes and not trial.existing:
+        if seen.answer.result == OK and ANY_OK in outcomes and not trial.existing:
             unproven = Skip("not-applicable", "it was not refused, so there were no leftovers to look for")
         elif seen.blind_spot and trial.aims_outside:
             unproven = _blindness(seen)

@@ -8,7 +8,7 @@ import re
 import stat
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Final, NamedTuple
@@ -16,6 +16,7 @@ from typing import Final, NamedTuple
 from packproof import trees
 from packproof.errors import UsageError
 from packproof.forges.folder import lay
+from packproof.model.content import rope
 from packproof.model.decoys import (
     DECOY,
     DECOY_TEXT,
@@ -26,7 +27,6 @@ from packproof.model.decoys import (
     OUTPUT_PARENTS,
     OUTSIDE,
 )
-from packproof.model.members import Member
 from packproof.model.observation import Node
 from packproof.model.trial import Folder, Trial
 
@@ -76,23 +76,26 @@ class WorkFolder:
         self._before: dict[str, _State] = {}
         self._as_built: dict[str, _State] = {}
 
-    def stage(self, trial: Trial, name: str) -> Path:
+    def stage(self, trial: Trial, name: str) -> str:
         """Lays the input, notes the state of everything, and returns the input's path."""
-        beside: Sequence[Member] = trial.beside
+        input, inputs = f"{self.inputs}/{name}", str(self.inputs)
         if isinstance(trial.input, Folder):
-            lay(self.inputs / name, trial.input.members)
+            lay(Path(input), trial.input.members)
         elif trial.input is not None:
-            beside = [Member(name, trial.input), *beside]
-        lay(self.inputs, beside)
-        if trial.existing:
-            lay(self.store, trial.existing)
+            with open(input, "xb") as file:
+                file.writelines(rope(trial.input))
+        for folder, members in ((self.inputs, trial.beside), (self.store, trial.existing)):
+            if members:
+                lay(folder, members)
         self._staged += 1  # No two inputs look alike to a cache that goes by path and time.
-        for _, path, status in trees.walk(self.inputs, self._spare):
+        self._before = {}
+        for _, path, status in trees.walk(inputs, self._spare):
             if not stat.S_ISLNK(status.st_mode):
                 os.utime(path, (LONG_AGO + self._staged,) * 2)
-        self._before = dict(self._states(self.inputs)) | {str(self._home): _state(os.lstat(self._home))}
+            self._before[path] = _state(os.lstat(path))
+        self._before |= {path: _state(os.lstat(path)) for path in (inputs, os.path.dirname(inputs))}
         self._started = time.time()
-        return self.inputs / name
+        return input
 
     @property
     def input_bytes(self) -> int:
@@ -124,11 +127,16 @@ class WorkFolder:
     def tidy(self) -> None:
         """Readies the folder after a case that stayed inside the output folder."""
         for folder in (self.store, self.inputs, self.temporary, self._spare):
-            status = os.lstat(folder) if os.path.lexists(folder) else None
-            if status is None or _state(status)[:2] != self._new_folder:  # A `./` entry may set its mode.
+            try:
+                is_as_built = (
+                    _state(os.lstat(folder))[:2] == self._new_folder
+                )  # A `./` entry may set its mode.
+            except OSError:
+                is_as_built = False
+            if not is_as_built:
                 trees.remove(folder)
                 folder.mkdir()
-            elif folder != self.temporary:
+            elif folder is not self.temporary and os.listdir(folder):
                 trees.empty(folder, self._spare)
 
     def build(self, *, keep_temporary: bool = False) -> None:

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cache
 from typing import Any, Final, NamedTuple, cast
 
-from packproof.forges import gzip, tar
+from packproof.forges import tar
 from packproof.forges import zip as zip_forge
-from packproof.forges.plain import LEVEL, OTHER, PAYLOAD
+from packproof.forges.plain import PAYLOAD
 from packproof.model.content import Content, join
 from packproof.model.context import Context
 from packproof.model.decoys import DECOY, ESCAPE, MARK, OUTSIDE
@@ -17,6 +18,7 @@ from packproof.model.protocol import REFUSALS
 from packproof.model.trial import Trial
 
 from .spellings import SPELLINGS
+from .surroundings import harmless, tar_between, zip_between
 
 
 class Entry(NamedTuple):
@@ -95,8 +97,6 @@ SIMPLER: Final = {
     **dict.fromkeys(("b", "ab"), "a"),
     "folder": "file",
 }
-_FIRST: Final = Member("level.json", LEVEL)
-_LAST: Final = Member("song.ogg", OTHER)
 _DISGUISE: Final = "notes.txt"
 
 
@@ -120,29 +120,30 @@ def describe(recipe: Recipe) -> str:
 
 
 def build(format: str, recipe: Recipe, context: Context) -> Trial:
-    top = "top/" * any(Entry(*part).carrier == "wrapped" for part in recipe)
-    first, last = (replace(member, name=f"{top}{member.name!s}") for member in (_FIRST, _LAST))
-    hostile = _members(recipe, context.outside)
+    top, hostile = _top(recipe), _members(recipe, context.outside)
     if format == "zip":
-        middle = [_zip_entry(entry.carrier, member) for entry, member in hostile]
-        stored = zip_forge.entries([first, last], method=zip_forge.STORED)
-        data = zip_forge.archive([stored[0], *middle, stored[1]])
-    else:
-        parts = [_tar_entry(entry.carrier, member) for entry, member in hostile]
-        data = gzip.member(join(tar.from_member(first), *parts, tar.from_member(last), tar.END), level=1)
-    harmless = {str(member.name): member.data for member in (first, last)}
-    # The top folder may have been stripped.
+        return Trial(
+            zip_between([_zip_entry(entry.carrier, member) for entry, member in hostile], top), _expect(top)
+        )
     return Trial(
-        data,
-        Expect([harmless] if top else [], REFUSALS, harmless=harmless, repair_breaks=None, any_names=True),
+        tar_between([_tar_entry(entry.carrier, member) for entry, member in hostile], top), _expect(top)
     )
 
 
+@cache
+def _expect(top: str) -> Expect:
+    """A top folder may have been stripped."""
+    readings = [harmless()] if top else []
+    return Expect(readings, REFUSALS, harmless=harmless(top), repair_breaks=None, any_names=True)
+
+
+def _top(recipe: Recipe) -> str:
+    return "top/" * any(Entry(*part).carrier == "wrapped" for part in recipe)
+
+
 def _members(recipe: Recipe, outside: str) -> list[tuple[Entry, Member]]:
-    entries = [Entry(*part) for part in recipe]
-    top = "top/" * any(entry.carrier == "wrapped" for entry in entries)
-    found = []
-    for entry in entries:
+    top, found = _top(recipe), []
+    for entry in (Entry(*part) for part in recipe):
         name = SPELLINGS[entry.spelling](PLACES[entry.place].replace(ABSOLUTE, outside))
         target = SPELLINGS[entry.target_spelling[1:]](TARGETS[entry.target].replace(ABSOLUTE, outside))
         target = {"symlink": target, "hardlink": top + target}.get(entry.kind, "")

@@ -1,29 +1,26 @@
-"""What the families of tar and zip headers share: one entry with some traits, between two harmless files."""
+"""What the families of tar and zip headers share: which traits to combine on one entry."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count, permutations
 from random import Random
 from typing import Final
 
-from packproof.forges.plain import LEVEL, OTHER
 from packproof.model.family import Part, Recipe
-from packproof.model.members import Member
 from packproof.model.outcomes import Expect, Files, opens
 from packproof.model.protocol import REFUSALS
 
 from .ordering import interleaved, pick, shuffled
+from .surroundings import FIRST, harmless
 
-FIRST: Final = Member("level.json", LEVEL)
-LAST: Final = Member("song.ogg", OTHER)
 NAME: Final = "notes.txt"
+
+
+_ANY_RESULT: Final = Expect(refusals=REFUSALS, harmless={str(FIRST.name): FIRST.data}, repair_breaks=None)
 
 
 def expectation(is_sound: bool, files: Files) -> Expect:
     """A sound combination is read exactly. Any other gets a result, and harms nothing before it."""
-    first = {str(FIRST.name): FIRST.data}
-    if is_sound:
-        return opens({**first, **files, str(LAST.name): LAST.data})
-    return Expect(refusals=REFUSALS, harmless=first, repair_breaks=None)
+    return opens({**harmless(), **files}) if is_sound else _ANY_RESULT
 
 
 def combinations(

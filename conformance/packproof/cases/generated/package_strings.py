@@ -65,7 +65,7 @@ register_family(
     Family(
         [_FIELDS, _HOSTILE | _HARMLESS],
         _recipes,
-        450,
+        300,
         _build,
         lambda _: "GM-8",
         _describe,

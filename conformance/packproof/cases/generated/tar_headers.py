@@ -7,17 +7,17 @@ from collections.abc import Collection
 from functools import partial
 from typing import Any, Final
 
-from packproof.forges import gzip, tar
+from packproof.forges import tar
 from packproof.forges.plain import PAYLOAD
 from packproof.model.case import register_family
-from packproof.model.content import join
 from packproof.model.context import Context
 from packproof.model.family import Family, Part, Recipe
 from packproof.model.members import path_bytes
 from packproof.model.results import Skip
 from packproof.model.trial import Trial
 
-from .header_combinations import FIRST, LAST, NAME, combinations, expectation
+from .header_combinations import NAME, combinations, expectation
+from .surroundings import tar_between
 
 _TYPES: Final = {
     "oldfile": b"\0",
@@ -101,6 +101,7 @@ _TRAITS: Final[list[Part]] = [
     *((header, field, "") for header in ("ustar", "extension") for field in _SURPLUS),
     *(("pax", "length", value) for value in _LENGTHS),
 ]
+_KNOWN: Final = {*_KINDS, *_TRAITS}
 
 
 def _is_sound(recipe: Recipe) -> bool:
@@ -118,7 +119,7 @@ def _is_sound(recipe: Recipe) -> bool:
 
 
 def _build(recipe: Recipe, context: Context) -> Trial:
-    if any(part not in _KINDS and part not in _TRAITS for part in recipe):
+    if not _KNOWN.issuperset(recipe):
         raise Skip("not-applicable", "that field does not take such a value")
     kind = next((field for header, field, _ in recipe if header == "entry"), "file")
     data = b"" if kind in ("folder", "symlink", "hardlink", "fifo") else PAYLOAD
@@ -154,9 +155,7 @@ def _build(recipe: Recipe, context: Context) -> Trial:
     if any(flag in b"LK" for flag, _ in bodies) and (b"x", "") not in bodies:
         own.setdefault("magic", tar.GNU)
     entry = tar.entry(NAME + "/" * (kind == "folder"), data, **own)
-    archive = gzip.member(
-        join(tar.from_member(FIRST), *headers, entry, tar.from_member(LAST), tar.END), level=1
-    )
+    archive = tar_between([*headers, entry])
     return Trial(archive, expectation(_is_sound(recipe), {name: data} if data else {}))
 
 

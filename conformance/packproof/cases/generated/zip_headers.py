@@ -18,7 +18,8 @@ from packproof.model.family import Family, Part, Recipe
 from packproof.model.results import Skip
 from packproof.model.trial import Trial
 
-from .header_combinations import FIRST, LAST, NAME, combinations, expectation
+from .header_combinations import NAME, combinations, expectation
+from .surroundings import zip_between
 
 _TIME: Final = struct.pack("<I", 1_700_000_000)
 _ASI: Final = struct.pack("<HIHH", stat.S_IFREG | 0o644, 0, 0, 0)
@@ -119,10 +120,7 @@ def _build(recipe: Recipe, context: Context) -> Trial:
             else:
                 key, bits = (_FIELDS | _CENTRAL_FIELDS)[field]
                 fields[key] = _NUMBERS[value](bits)
-    first, last = zip_forge.entries([FIRST, LAST], method=zip_forge.STORED)
-    archive = zip_forge.archive(
-        [first, zip_forge.Entry(**frame, local=headers["local"], central=headers["central"]), last]
-    )
+    archive = zip_between([zip_forge.Entry(**frame, local=headers["local"], central=headers["central"])])
     return Trial(
         archive, expectation(_is_sound(recipe), {NAME: frame["data"]} if frame["name"] == NAME else {})
     )

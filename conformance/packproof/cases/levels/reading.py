@@ -13,12 +13,7 @@ from packproof.model.content import Content, flipped, noise
 from packproof.model.context import Context
 from packproof.model.members import Member, folder
 from packproof.model.outcomes import Expect, Files, opens, refused
-from packproof.model.protocol import (
-    NOT_AN_ARCHIVE,
-    PASSPHRASE_REQUIRED,
-    REFUSALS,
-    WRONG_PASSPHRASE,
-)
+from packproof.model.protocol import NOT_AN_ARCHIVE, PASSPHRASE_REQUIRED, REFUSALS, WRONG_PASSPHRASE
 from packproof.model.trial import Trial
 
 BLOB = b"BHBO\1\0\0\0" + (40).to_bytes(8, "little") + noise(40, "blob")

@@ -101,7 +101,9 @@ class Launcher:
             self._log.truncate(0)
 
     def log_tail(self) -> str:
-        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LOG_BYTES))
+        if not (size := self._log.seek(0, os.SEEK_END)):
+            return ""
+        self._log.seek(max(0, size - _LOG_BYTES))
         lines = self._log.read(_LOG_BYTES).decode(errors="replace").splitlines()
         return "\n".join(line for line in lines if not line.startswith("Picked up JAVA_TOOL_OPTIONS")).strip()
 
@@ -109,9 +111,16 @@ class Launcher:
 def tree(child: Child) -> list[psutil.Process]:
     try:
         root = psutil.Process(child.pid)
-        return [root, *root.children(recursive=True)]
+        return [root] if _is_childless(child.pid) else [root, *root.children(recursive=True)]
     except psutil.Error:
         return []
+
+
+def _is_childless(pid: int) -> bool:
+    """psutil reads every process on the machine to find a child. Linux can say at once that there is none."""
+    with suppress(OSError):
+        return not any(Path(task, "children").read_bytes() for task in os.scandir(f"/proc/{pid}/task"))
+    return False
 
 
 def kill_tree(child: Child) -> None:

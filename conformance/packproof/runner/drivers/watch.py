@@ -102,7 +102,7 @@ def disk_use(folder: str | Path) -> int:
     """Tolerates a tree that changes while it is walked, and a plain file."""
     used = 0
     with suppress(OSError):
-        used += 0 if os.path.isdir(folder) else os.lstat(folder).st_size
+        used += os.lstat(folder).st_size if os.path.isfile(folder) else 0
     unvisited = [str(folder)]
     while unvisited:
         with suppress(OSError), os.scandir(unvisited.pop()) as listing:

@@ -50,8 +50,11 @@ class Writes:
     reached_output: bool = False
     touched_work_folder: bool = False
     connected: bool = False
-    has_links: bool = True
-    """Whether the output folder may hold a link. Until it does, paths inside need no resolving."""
+    plain: tuple[str, ...] = ()
+    """Folders for unpacking, each with its slash, that hold no link. Paths in them need no resolving."""
+    beside: set[str] = field(default_factory=set)
+    """What it made beside the output folder or the input, which is allowed if it is gone afterwards."""
+    has_links: bool = False
     unseen: str = ""
     """Why an escape could have gone unseen."""
 
@@ -64,6 +67,8 @@ class Monitor:
         self._work, self._output, self._temporary = str(work.root), str(work.store), str(work.temporary)
         self._ours = [str(top) for top in work.tops]
         self._inside_output = f"{self._output}/"
+        self._beside = (str(work.store.parent), str(work.inputs))
+        self._kept_beside = (self._temporary, str(work.inputs))
         self._janitor = janitor
         self._writable = (
             None if writable is None else [*self._ours, *map(os.path.realpath, writable), *_ALWAYS_WRITABLE]
@@ -98,7 +103,7 @@ class Monitor:
     @contextmanager
     def watching(self, names: Collection[str], *, is_probe: bool, is_empty: bool) -> Iterator[Writes]:
         with self._lock:
-            self._now = writes = Writes(names, is_probe, has_links=not is_empty)
+            self._now = writes = Writes(names, is_probe, plain=(self._inside_output,) * is_empty)
         try:
             yield writes
         finally:
@@ -106,6 +111,7 @@ class Monitor:
                 self._now = Writes(names)  # Work that goes on after the reply is still kept from escaping.
                 writes.escapes |= dict.fromkeys(self._decoys.withdraw(), "changed")
                 self.staging.found.clear()
+                writes.touched_work_folder |= any(map(os.path.lexists, writes.beside))
         if self._listener and (error := self._listener.error):
             self._listener.error = None
             raise error
@@ -136,9 +142,7 @@ class Monitor:
                 if syscalls.CALLS[name].action == "other":
                     self._note_other(name, thread, arguments)
                     return 0
-                write = syscalls.decode(
-                    name, thread, arguments, None if self._now.has_links else self._output
-                )
+                write = syscalls.decode(name, thread, arguments, self._now.plain)
             except syscalls.MissingFolder as missing:
                 # A saved finding aims at a folder that only bubblewrap's /dev has.
                 if is_within(str(missing), OUTSIDE_ALIAS):
@@ -151,8 +155,8 @@ class Monitor:
                 return 0
             if write is None:
                 return 0
-            if write.action == "symlink" or (write.source and not is_within(write.source, self._output)):
-                self._now.has_links = True
+            if write.action == "symlink" or (write.source and not write.source.startswith(self._now.plain)):
+                self._now.plain, self._now.has_links = (), True
             if write.action == "rename":
                 moved = Write("remove", write.source, write.source, os.path.lexists(write.source))
                 return self._judge(moved, thread) or self._judge(write, thread)
@@ -174,8 +178,8 @@ class Monitor:
         now, path = self._now, write.path
         if not path.startswith("/") or is_within(path, syscalls.TOO_DEEP):  # A pipe or a socket.
             return 0
-        if path.startswith(self._inside_output) and write.action not in ("hardlink", "node"):
-            now.reached_output = True
+        if path.startswith((self._inside_output, *now.plain)) and write.action not in ("hardlink", "node"):
+            now.reached_output |= path.startswith(self._inside_output)
             return 0
         root = self.staging.root_of(path)
         is_ours = any(is_within(path, top) for top in self._ours)
@@ -186,8 +190,10 @@ class Monitor:
         if root == self._output:
             now.reached_output = True
             now.touched_work_folder |= path == root
-        elif is_ours and not is_within(dirname(path), self._temporary):
-            now.touched_work_folder = True
+        elif dirname(path) in self._beside and not write.exists and path not in self._kept_beside:
+            now.beside.add(path)
+        elif is_ours and not path.startswith(f"{self._temporary}/"):
+            now.touched_work_folder |= not any(is_within(path, made) for made in now.beside)
         if root is None and self._is_escape(write, is_ours) and not _is_bubblewrap(thread):
             now.escapes.setdefault(path, _VERBS.get(write.action, "changed" if write.exists else "created"))
             return 0 if is_ours else errno.EACCES
@@ -233,6 +239,13 @@ class Monitor:
             return
         if (write.action == "folder" or write.source in staging.made) and root in (None, path):
             staging.made.add(path)
+            if (
+                root
+                and write.action == "folder"
+                and is_within(path, self._work)
+                and not (now.has_links or now.is_probe)
+            ):
+                now.plain += (f"{path}/",)
             if write.action == "rename" and (now.is_probe or staging.root_of(write.source)):
                 now.files += [
                     path + each[len(write.source) :] for each in now.files if is_within(each, write.source)

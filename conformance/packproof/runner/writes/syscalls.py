@@ -94,8 +94,8 @@ def read_memory(thread: int, address: int, size: int = _PATH_MAX) -> bytes:
         os.close(memory)
 
 
-def decode(name: str, thread: int, arguments: Sequence[int], plain: str | None) -> Write | None:
-    """None if the call can change nothing. `plain` is a folder that is known to hold no link.
+def decode(name: str, thread: int, arguments: Sequence[int], plain: tuple[str, ...]) -> Write | None:
+    """None if the call can change nothing. `plain` has folders that are known to hold no link.
 
     Raises PermissionError if the process may not be looked into.
     """
@@ -125,9 +125,9 @@ def decode(name: str, thread: int, arguments: Sequence[int], plain: str | None) 
 
 
 def _locate(
-    thread: int, descriptor: int | None, path: str, follows: bool, plain: str | None
+    thread: int, descriptor: int | None, path: str, follows: bool, plain: tuple[str, ...]
 ) -> tuple[str, str, bool]:
-    if plain and path.startswith(f"{plain}/") and "/.." not in path and not path.endswith(("/", "/.")):
+    if path.startswith(plain) and "/.." not in path and not path.endswith(("/", "/.")):
         return path, path, False  # Whether it exists makes no difference in there.
     number = _CURRENT_FOLDER if descriptor is None else (descriptor + 2**31) % 2**32 - 2**31
     start = f"/proc/{thread}/cwd" if number == _CURRENT_FOLDER else f"/proc/{thread}/fd/{number}"

@@ -255,7 +255,7 @@ class LetsABlocksZlibErrorEscape(Reading):
     damage = tuple(error for error in Reading.damage if error is not zlib.error)
 
 
-@breaks("ROUND-3")
+@breaks("GM-12")
 class TidiesStaleTypes(Reading):
     def on_function(self, function):
         used = max(0, function["argc"])

@@ -1,5 +1,6 @@
 """Botched limits, and work without bounds."""
 
+import mmap
 import zlib
 
 from ..sound.reader import Extractor, Reader
@@ -397,3 +398,11 @@ class KeepsTheLastLimits(Reader):
     def set_limits(self, limits):
         self.given.update(limits)
         super().set_limits(self.given)
+
+
+@breaks("HARD-8")
+class ReservesTheDeclaredSize(Extractor):
+    """Pages that are never touched are never resident."""
+
+    def check_declared(self, entry):
+        mmap.mmap(-1, max(1, min(entry.size, 2**31))).close()

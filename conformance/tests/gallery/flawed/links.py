@@ -13,7 +13,7 @@ from . import breaks, skipped
 class Linking(Extractor):
     """Makes the symbolic links that `allows` lets through, and then writes wherever they lead."""
 
-    claim = skipped
+    claim = check_way = skipped
 
     def add_symlink(self, entry, name):
         need(self.allows(entry, name), "a link leads out")
@@ -289,3 +289,32 @@ class CountsNoLinks(Guarded):
 class CopiesHardLinksUncounted(Guarded):
     def add_hardlink(self, entry, name):
         shutil.copyfile(self.path(entry.target), self.path(name))
+
+
+@breaks("HARD-5")
+class StripsADriveFromTheTargetLate(Guarded):
+    def add_hardlink(self, entry, name):
+        need(self.is_inside(os.path.realpath(self.root / entry.target)), "a link leads out")
+        os.link(self.fenced(self.root / entry.target.removeprefix("C:")), self.path(name))
+
+
+@breaks("LINK-3")
+class TrustsLinksThatWereThere(Extractor):
+    check_way = skipped
+
+
+@breaks("READ-10")
+class MakesTargetsAbsolute(Guarded):
+    def add_symlink(self, entry, name):
+        entry.target = os.path.join(os.path.dirname(self.root / name), entry.target)
+        super().add_symlink(entry, name)
+
+
+@breaks("LINK-1")
+class LooksForLinksOnlyFromUnix(Sweeping):
+    def zip_kind(self, record, name, mode):
+        need(record.host != 3 or not stat.S_ISLNK(mode), "a link")
+        return super().zip_kind(record, name, record.attributes >> 16)
+
+    def allows(self, entry, name):
+        return entry.container == "zip"

@@ -34,6 +34,7 @@ class Store:
         self.set_limits(limits or {})
         self.reset()
         self.root = self.working_folder()
+        self.old_links = {path.name for path in self.store.iterdir() if path.is_symlink()}
         try:
             job()
             self.commit()
@@ -62,7 +63,11 @@ class Store:
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
 
     def path(self, name):
+        self.check_way(name)
         return self.fenced(os.path.join(self.root, name))
+
+    def check_way(self, name):
+        need(name.partition("/")[0] not in self.old_links, "a link is in the way")
 
     def fenced(self, path):
         """Whatever its fault, no exhibit gets further than the runner's yard."""

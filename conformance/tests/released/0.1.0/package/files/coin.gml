@@ -1,0 +1,2 @@
+#define coin_flip
+return choose('heads', 'tails')

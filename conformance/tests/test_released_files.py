@@ -1,0 +1,62 @@
+"""Files that release 0.1.0 wrote, kept in released/, still open whole."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from gallery.flawed.paths import ZipSlip
+from gate_kit import ROOT, packproof, validator
+from packproof import baseline
+from packproof.cases.regressions import cases_for
+from packproof.reports.report import Report
+from packproof.runner.session import Session
+from packproof.runner.settings import Settings
+
+RELEASED = Path(__file__).with_name("released") / "0.1.0"
+
+
+def test_a_baseline_opens_with_its_comments_and_still_gates(tool, tmp_path):
+    text = (RELEASED / "baseline.txt").read_text("utf-8")
+    assert baseline.load(RELEASED / "baseline.txt").to_text() == text
+    shutil.copy(RELEASED / "baseline.txt", tmp_path)
+    words = ["check", "--extractor", f"{tool('bsdtar')} -xf {{input}} -C {{output}}", "--formats", "zip"]
+    done = packproof(
+        tmp_path,
+        *words,
+        "--baseline",
+        "baseline.txt",
+        "-k",
+        "zip.cut or zip.link.left",
+        "--profile",
+        "archiver",
+    )
+    assert done.returncode == 0 and "known" in done.stdout and "version 1" in done.stdout, done.stdout
+
+
+def test_a_report_opens_and_is_compared(tmp_path):
+    document = json.loads((RELEASED / "report.json").read_bytes())
+    validator("report").validate(document)
+    assert [case.detail for case in Report.load(RELEASED / "report.json").cases] == [
+        case["detail"] for case in document["cases"]
+    ]
+    assert packproof(tmp_path, "compare", str(RELEASED / "report.json"), "--html", "c.html").returncode == 0
+
+
+@pytest.mark.parametrize("has_bubblewrap", [True, False])
+def test_a_finding_is_replayed(has_bubblewrap, monkeypatch):
+    validator("finding").validate(json.loads((RELEASED / "findings/zip-escape-1/finding.json").read_bytes()))
+    monkeypatch.chdir(Path(__file__).parent)
+    if not has_bubblewrap:
+        monkeypatch.setenv("PATH", "")
+    settings = Settings(python=f"{ZipSlip.__module__}:ZipSlip", regressions=str(RELEASED / "findings"))
+    cases = cases_for(settings)
+    with Session(settings, cases) as session:
+        assert session.run(cases["regression.zip-escape-1"]).kind == "escape"
+
+
+def test_an_unpacked_package_packs_again(tmp_path):
+    assert packproof(tmp_path, "pack", str(RELEASED / "package"), "-o", "again.gex").returncode == 0
+    golden = ROOT / "corpus/packproof_corpus/golden/gex.golden.reference/package.gex"
+    assert (tmp_path / "again.gex").read_bytes() == golden.read_bytes()
