@@ -1,0 +1,72 @@
+//! An adapter for each crate in held-out.toml. The crate is named `subject`, and a feature says which it is.
+
+use serde_json::{json, Value};
+use std::{error::Error, fs::File, io, panic};
+
+type Outcome = Result<(), Box<dyn Error>>;
+
+#[cfg(feature = "use-zip")]
+fn unpack(_call: &str, input: File, store: &str) -> Outcome {
+    Ok(subject::ZipArchive::new(input)?.extract(store)?)
+}
+
+#[cfg(feature = "use-tar")]
+fn unpack(_call: &str, input: File, store: &str) -> Outcome {
+    Ok(subject::Archive::new(flate2::read::GzDecoder::new(input)).unpack(store)?)
+}
+
+#[cfg(feature = "use-astral-tokio-tar")]
+fn unpack(call: &str, input: File, store: &str) -> Outcome {
+    use std::{io::Read, pin::Pin, task::Context, task::Poll};
+    use tokio::io::{AsyncRead, ReadBuf};
+
+    struct Gzip(flate2::read::GzDecoder<File>);
+    impl AsyncRead for Gzip {
+        fn poll_read(mut self: Pin<&mut Self>, _: &mut Context, to: &mut ReadBuf) -> Poll<io::Result<()>> {
+            Poll::Ready(self.0.read(to.initialize_unfilled()).map(|count| to.advance(count)))
+        }
+    }
+
+    let mut archive = subject::ArchiveBuilder::new(Gzip(flate2::read::GzDecoder::new(input)))
+        .set_allow_external_symlinks(call != "inward-links-only")
+        .set_preserve_permissions(call == "modes")
+        .build();
+    // Dropping the runtime waits for the writes that are still under way.
+    Ok(tokio::runtime::Builder::new_current_thread().build()?.block_on(archive.unpack(store))?)
+}
+
+#[cfg(feature = "use-async-tar")]
+fn unpack(_call: &str, input: File, store: &str) -> Outcome {
+    use std::{io::Read, pin::Pin, task::Context, task::Poll};
+
+    struct Gzip(flate2::read::GzDecoder<File>);
+    impl async_std::io::Read for Gzip {
+        fn poll_read(mut self: Pin<&mut Self>, _: &mut Context, to: &mut [u8]) -> Poll<io::Result<usize>> {
+            Poll::Ready(self.0.read(to))
+        }
+    }
+
+    let archive = subject::Archive::new(Gzip(flate2::read::GzDecoder::new(input)));
+    Ok(async_std::task::block_on(archive.unpack(store))?)
+}
+
+fn answer(call: &str, request: &Value) -> Value {
+    if request["op"] == "hello" {
+        let format = if cfg!(feature = "use-zip") { "zip" } else { "tar.gz" };
+        return json!({"protocol": 1, "name": call, "ops": ["archive.extract"], "formats": [format]});
+    }
+    let (id, text) = (&request["id"], |key: &str| request[key].as_str().unwrap());
+    match panic::catch_unwind(|| unpack(call, File::open(text("input"))?, text("store"))) {
+        Ok(Ok(())) => json!({"id": id, "result": "Ok"}),
+        Ok(Err(error)) => json!({"id": id, "result": "Damaged", "message": error.to_string()}),
+        Err(_) => json!({"id": id, "error": "It panicked. The message is in the log."}),
+    }
+}
+
+fn main() -> Outcome {
+    let call = std::env::args().nth(1).ok_or("usage: adapter CALL")?;
+    for line in io::stdin().lines() {
+        println!("{}", answer(&call, &serde_json::from_str(&line?)?));
+    }
+    Ok(())
+}

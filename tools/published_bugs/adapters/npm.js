@@ -1,0 +1,154 @@
+// An adapter for each npm library in bugs.toml. Usage: node npm.js FOLDER CALL
+"use strict";
+const fs = require("node:fs");
+const path = require("node:path");
+const zlib = require("node:zlib");
+const { once } = require("node:events");
+const { createRequire } = require("node:module");
+const { pipeline } = require("node:stream/promises");
+const { promisify } = require("node:util");
+
+const [folder, call] = process.argv.slice(2);
+const readJson = (...parts) => JSON.parse(fs.readFileSync(path.join(folder, ...parts), "utf8"));
+const [name] = Object.keys(readJson("package.json").dependencies);
+const { version } = readJson("node_modules", name, "package.json");
+const library = createRequire(path.join(folder, "package.json"))(name);
+
+// What the user of a parser does with the names that it hands on: a plain join.
+// A name that Node will not write is this code's refusal, not the library's crash.
+function own(work) {
+  try {
+    return work();
+  } catch (error) {
+    throw new Error(error.message);
+  }
+}
+const makeFolder = (store, name) => own(() => fs.mkdirSync(path.join(store, name), { recursive: true }));
+function create(store, name) {
+  makeFolder(store, path.dirname(name));
+  return own(() => fs.createWriteStream(null, { fd: fs.openSync(path.join(store, name), "w") }));
+}
+const write = (store, name, data) => pipeline([data], create(store, name));
+
+// Run by root, tar and tar-fs would also restore owners. This is what they do for anyone else.
+const tar = (options) => (file, cwd) => library.x({ file, cwd, preserveOwner: false, ...options });
+const unzipInto = (input, store) =>
+  new Promise((resolve, reject) =>
+    fs.createReadStream(input).pipe(library.Extract({ path: store })).on("close", resolve).on("error", reject),
+  );
+
+const TAR = {
+  tar: tar({ strict: true }),
+  "tar-default": tar({}),
+  "tar-fs": (input, store) =>
+    pipeline(fs.createReadStream(input), zlib.createGunzip(), library.extract(store, { chown: false })),
+  "tar-stream": (input, store) =>
+    new Promise((resolve, reject) => {
+      const extract = library.extract().on("finish", resolve).on("error", reject);
+      async function take(header, stream) {
+        if (header.type === "file") return pipeline(stream, create(store, header.name));
+        if (header.type === "directory") makeFolder(store, header.name);
+        await once(stream.resume(), "end");
+      }
+      extract.on("entry", (header, stream, next) => take(header, stream).then(() => next(), reject));
+      fs.createReadStream(input).pipe(zlib.createGunzip()).on("error", reject).pipe(extract);
+    }),
+  async nanotar(input, store) {
+    for (const entry of library.parseTar(zlib.gunzipSync(fs.readFileSync(input)))) {
+      if (entry.type === "directory") makeFolder(store, entry.name);
+      if (entry.type === "file") await write(store, entry.name, Buffer.from(entry.data ?? []));
+    }
+  },
+  decompress: (input, store) => library(input, store),
+  xhmikosr: (input, store) => library.default(input, store),
+  "compressing-tgz": (input, store) => library.tgz.uncompress(input, store),
+};
+
+const ZIP = {
+  "compressing-zip": (input, store) => library.zip.uncompress(input, store),
+  "adm-zip": (input, store) => new library(input).extractAllTo(store, true),
+  "adm-zip-modes": (input, store) => new library(input).extractAllTo(store, true, true),
+  "adm-zip-async": (input, store) =>
+    new Promise((resolve, reject) =>
+      new library(input).extractAllToAsync(store, true, false, (error) => (error ? reject(error) : resolve())),
+    ),
+  unzipper: unzipInto,
+  "unzip-stream": unzipInto,
+  "decompress-zip": (input, store) =>
+    new Promise((resolve, reject) =>
+      new library(input).on("extract", resolve).on("error", reject).extract({ path: store }),
+    ),
+  "zip-lib": (input, store) => library.extract(input, store),
+  async yauzl(input, store) {
+    const zip = await promisify(library.open)(input, { lazyEntries: true });
+    async function take(entry) {
+      const modified = entry.getLastModDate();
+      if (entry.fileName.endsWith("/")) return makeFolder(store, entry.fileName);
+      await pipeline(await promisify(zip.openReadStream).call(zip, entry), create(store, entry.fileName));
+      own(() => fs.utimesSync(path.join(store, entry.fileName), modified, modified));
+    }
+    await new Promise((resolve, reject) => {
+      zip.on("entry", (entry) => take(entry).then(() => zip.readEntry(), reject));
+      zip.on("end", resolve).on("error", reject).readEntry();
+    }).finally(() => zip.close());
+  },
+  async jszip(input, store) {
+    const entries = [];
+    (await library.loadAsync(fs.readFileSync(input))).forEach((name, entry) => entries.push([name, entry]));
+    for (const [name, entry] of entries) {
+      if (entry.dir) makeFolder(store, name);
+      else await write(store, name, await entry.async("nodebuffer"));
+    }
+  },
+  async "node-stream-zip"(input, store) {
+    const zip = new library.async({ file: input });
+    await zip.extract(null, store);
+    await zip.close();
+  },
+};
+
+function hello() {
+  const formats = [call in TAR ? "tar.gz" : "zip"];
+  // From 7.5.19, tar's maxDecompressionRatio is 1000 unless told otherwise.
+  const bounded = name === "tar" && version.localeCompare("7.5.19", "en", { numeric: true }) >= 0;
+  return { protocol: 1, name, version, ops: ["archive.extract"], formats, ...(bounded && { limits: { ratio: 1000 } }) };
+}
+
+const crash = (error) => ({ error: String(error?.stack ?? error).slice(0, 1000) });
+const isMistake = (error) => [TypeError, RangeError, ReferenceError].some((kind) => error instanceof kind);
+const refusal = (error) => (isMistake(error) ? crash(error) : { result: "Damaged", message: String(error) });
+const send = (message) => fs.writeSync(1, JSON.stringify(message) + "\n");
+
+// Reads block, so that an open stdin does not keep the event loop busy. One request comes at a time.
+function readRequest() {
+  let line = Buffer.alloc(0);
+  const chunk = Buffer.alloc(4096);
+  while (line.at(-1) !== 10) {
+    const count = fs.readSync(0, chunk);
+    if (!count) process.exit(0);
+    line = Buffer.concat([line, chunk.subarray(0, count)]);
+  }
+  return JSON.parse(line);
+}
+
+let request, reply, escaped;
+async function serve() {
+  request = readRequest();
+  reply = { error: "It never finished, and has nothing left to wait for." };
+  escaped = null;
+  try {
+    if (request.op !== "hello") await (TAR[call] ?? ZIP[call])(request.input, request.store);
+    reply = { result: "Ok" };
+  } catch (error) {
+    reply = refusal(error);
+  }
+}
+
+console.log = console.error;
+process.on("uncaughtException", (error) => (escaped ??= crash(error)));
+// A library may go on writing after it has settled. It is done when the event loop is empty.
+process.on("beforeExit", () => {
+  send(request.op === "hello" ? hello() : { id: request.id, ...(escaped ?? reply) });
+  setImmediate(serve);
+});
+setImmediate(serve);

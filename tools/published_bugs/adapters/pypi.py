@@ -1,0 +1,139 @@
+"""An adapter for each PyPI library in bugs.toml. Usage: python pypi.py FOLDER CALL"""
+
+import importlib
+import json
+import os
+import runpy
+import struct
+import sys
+import tarfile
+import traceback
+from pathlib import Path
+
+MISTAKES = (
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    ImportError,
+    LookupError,
+    MemoryError,
+    NameError,
+    RecursionError,
+    TypeError,
+    struct.error,
+)
+
+
+def write(path, chunks):
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "wb") as file:
+        file.writelines(chunks)
+
+
+def unpacking():
+    return importlib.import_module("pip._internal.utils.unpacking")
+
+
+def pip(source, store):
+    unpacking().unpack_file(source, store)
+
+
+def pip_zip(source, store):
+    unpacking().unzip_file(source, store, flatten=False)
+
+
+def pip_tar(source, store):
+    unpacking().untar_file(source, store)
+
+
+def pip_tar_old_python(source, store):
+    """pip takes its older path where tarfile has no filters."""
+    vars(tarfile).pop("data_filter", None)
+    tarfile.TarFile.extraction_filter = staticmethod(lambda member, path: member)
+    pip_tar(source, store)
+
+
+def jaraco(source, store):
+    """tarball() makes its own folder and removes it again, so the files are moved out in between."""
+    from jaraco.context import tarball
+
+    with tarball(Path(source).as_uri(), f"{store}.staging") as staging:
+        for child in list(Path(staging).iterdir()):
+            child.rename(Path(store, child.name))
+
+
+def wheel(source, store):
+    """`wheel unpack` makes a folder for the wheel in the one that it is given."""
+    sys.argv = ["wheel", "unpack", "--dest", store, source]
+    try:
+        runpy.run_module("wheel", run_name="__main__")
+    except SystemExit as end:
+        if end.code:
+            raise ValueError(f"wheel exited {end.code}") from None
+
+
+def zipp(source, store):
+    from zipp import Path as ZipPath
+
+    def copy(folder, target):
+        os.makedirs(target, exist_ok=True)
+        for child in folder.iterdir():
+            if child.is_dir():
+                copy(child, os.path.join(target, child.name))
+            else:
+                with child.open("rb") as file:
+                    write(os.path.join(target, child.name), iter(lambda: file.read(65536), b""))
+
+    with open(source, "rb") as archive:
+        copy(ZipPath(archive), store)
+
+
+def stream_unzip(source, store):
+    from stream_unzip import stream_unzip as entries
+
+    with open(source, "rb") as archive:
+        for name, _, chunks in entries(iter(lambda: archive.read(65536), b"")):
+            path = os.path.join(os.fsencode(store), name)
+            if name.endswith(b"/"):
+                os.makedirs(path, exist_ok=True)
+                for _ in chunks:
+                    pass
+            else:
+                write(path, chunks)
+
+
+CALLS = {
+    "pip": (pip, "tar.gz"),
+    "pip-zip": (pip_zip, "zip"),
+    "pip-tar": (pip_tar, "tar.gz"),
+    "pip-tar-old-python": (pip_tar_old_python, "tar.gz"),
+    "jaraco": (jaraco, "tar.gz"),
+    "wheel": (wheel, "zip"),
+    "zipp": (zipp, "zip"),
+    "stream-unzip": (stream_unzip, "zip"),
+}
+
+
+def answer(call, request):
+    unpack, format = CALLS[call]
+    if request["op"] == "hello":
+        return {"protocol": 1, "name": call, "ops": ["archive.extract"], "formats": [format]}
+    try:
+        unpack(request["input"], request["store"])
+    except MISTAKES:
+        return {"id": request["id"], "error": traceback.format_exc(limit=-3)}
+    except Exception as error:
+        return {"id": request["id"], "result": "Damaged", "message": repr(error)}
+    return {"id": request["id"], "result": "Ok"}
+
+
+def main():
+    folder, call = sys.argv[1:]
+    sys.path.insert(0, folder)
+    replies, sys.stdout = sys.stdout, sys.stderr
+    for line in sys.stdin:
+        print(json.dumps(answer(call, json.loads(line))), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,195 @@
+"""Check the faulty and the fixed release of each published bug, and rewrite docs/measurements.md's table."""
+
+import argparse
+import hashlib
+import io
+import json
+import re
+import subprocess
+import sys
+import tarfile
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from releases import CouldNotRun, Release, adapter_command
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+GROUPS = {"known": "bugs.toml", "held-out": "held-out.toml"}
+START, END = "<!-- published bugs: start -->", "<!-- published bugs: end -->"
+MOST_GENERATED = 12
+BADNESS = {"fail": 2, "warn": 1}
+MISSED, COULD_NOT_RUN, NOT_MEASURED = "missed", "could not run", "not measured"
+
+
+@dataclass(frozen=True)
+class Bug:
+    """One row. The head of bugs.toml explains the keys."""
+
+    id: str
+    group: str
+    about: str
+    url: str
+    kind: str
+    registry: str
+    package: str
+    faulty: str
+    fixed: str
+    call: str
+    format: str
+    select: str
+    shows: Sequence[str]
+    families: Sequence[str] = ()
+    mentions: str = ""
+    flags: Sequence[str] = ()
+
+    def release(self, version: str) -> Release:
+        return Release(self.registry, self.package, version)
+
+    def shows_in(self, case: dict) -> bool:
+        bad_enough = BADNESS.get(case["verdict"], 0) >= BADNESS["fail" if self.kind == "safety" else "warn"]
+        return bad_enough and (case["kind"] in self.shows or case["requirement"] in self.shows)
+
+    def is_mentioned_by(self, case: dict) -> bool:
+        text = " ".join(case[key] for key in ("id", "kind", "sent", "detail", "observed"))
+        return bool(re.search(self.mentions, text, re.IGNORECASE))
+
+
+def load_bugs() -> list[Bug]:
+    return [
+        Bug(id, group, **row)
+        for group, name in GROUPS.items()
+        for id, row in tomllib.loads((HERE / name).read_text(encoding="utf-8")).items()
+    ]
+
+
+def top_folder_template(cache: Path) -> Path:
+    path = cache / "project-1.0.tar.gz"
+    with tarfile.open(path, "w:gz") as archive:
+        for name in ("README", "project.py"):
+            member = tarfile.TarInfo(f"project-1.0/{name}")
+            member.size = len(name)
+            archive.addfile(member, io.BytesIO(name.encode()))
+    return path
+
+
+@dataclass
+class Checker:
+    cache: Path
+    reuse: bool
+    fresh: set[Path] = field(default_factory=set)
+
+    def cases(self, bug: Bug, version: str, selector: str) -> dict[str, dict]:
+        """The verdicts of one release on the selected cases, by id."""
+        release = bug.release(version)
+        digest = hashlib.sha256(json.dumps([bug.format, selector, list(bug.flags)]).encode()).hexdigest()
+        report = self.cache / "reports" / f"{release.name}-{bug.call}-{digest[:10]}.json"
+        if not (report.exists() and (self.reuse or report in self.fresh)):
+            self.check(bug, release, selector, report)
+            self.fresh.add(report)
+        cases = json.loads(report.read_text(encoding="utf-8"))["cases"] if report.exists() else []
+        return {case["id"]: case for case in cases}
+
+    def check(self, bug: Bug, release: Release, selector: str, report: Path) -> None:
+        adapter = json.dumps(adapter_command(release, bug.call, self.cache))
+        flags = [top_folder_template(self.cache) if flag == "{top_folder}" else flag for flag in bug.flags]
+        report.parent.mkdir(exist_ok=True)
+        report.unlink(missing_ok=True)
+        command = [sys.executable, "-m", "packproof", "check", "--no-config", "--sandbox", *flags]
+        command += ["--adapter", adapter, "--formats", bug.format, "-k", selector, "--json", report]
+        done = subprocess.run(command, cwd=self.cache, capture_output=True, text=True, errors="replace")
+        if done.returncode in (0, 1) and report.exists():
+            return
+        report.unlink(missing_ok=True)
+        if "nothing ran" not in done.stderr:
+            print(done.stderr, file=sys.stderr)
+            lines = done.stderr.strip().splitlines() or [f"packproof exited {done.returncode}"]
+            reason = next((line for line in lines if "error:" in line), lines[0]).split("error: ")[-1]
+            raise CouldNotRun(reason.replace(f"{self.cache}/", ""))
+        print(f"  {release.name}, -k {selector!r}: {done.stderr.strip()}", file=sys.stderr)
+
+
+def catch(suspects: list[dict], fixed: dict[str, dict]) -> str | None:
+    """The case that tells the releases apart. One that the fixed release passed is the better witness."""
+    verdicts = [(case, fixed[case["id"]]["verdict"]) for case in suspects if case["id"] in fixed]
+    better = [(case, after) for case, after in verdicts if BADNESS.get(after, 0) < BADNESS[case["verdict"]]]
+    if not better:
+        return None
+    case, after = min(better, key=lambda pair: ["pass", "warn", "skip"].index(pair[1]))
+    note = ", skipped on the fixed release" if after == "skip" else ""
+    return f"`{case['id']}` ({case['verdict']}: {case['kind']}{note})"
+
+
+def measure(bug: Bug, checker: Checker) -> str:
+    """The written cases first, and a generated family only while the bug is still uncaught."""
+    suspects = [case for case in checker.cases(bug, bug.faulty, bug.select).values() if bug.shows_in(case)]
+    if suspects and (found := catch(suspects, checker.cases(bug, bug.fixed, bug.select))):
+        return found
+    for family in bug.families:
+        suspects = [
+            case
+            for id, case in checker.cases(bug, bug.faulty, family).items()
+            if id.startswith(f"{family}.") and bug.shows_in(case) and bug.is_mentioned_by(case)
+        ][:MOST_GENERATED]
+        ids = " or ".join(case["id"] for case in suspects)
+        if suspects and (found := catch(suspects, checker.cases(bug, bug.fixed, ids))):
+            return found
+    return MISSED
+
+
+def table(bugs: list[Bug], outcomes: dict[str, str]) -> str:
+    lines = [
+        "| Bug | Library | Faulty | Fixed | Kind | Known when the cases were written | Caught by |",
+        "|---|---|---|---|---|---|---|",
+    ]
+    for bug in bugs:
+        library = f"{bug.package.split(':')[-1]} ({bug.registry})"
+        known = "yes" if bug.group == "known" else "no"
+        cells = [f"[{bug.id}]({bug.url})", library, bug.faulty, bug.fixed, bug.kind, known]
+        lines.append(f"| {' | '.join(cells)} | {outcomes.get(bug.id, NOT_MEASURED)} |")
+    lines += ["", "| Group | Bugs | Caught | Missed | Could not run | Not measured |", "|---" * 6 + "|"]
+    for group in GROUPS:
+        found = [outcomes.get(bug.id, NOT_MEASURED) for bug in bugs if bug.group == group]
+        starts = ("`", MISSED, COULD_NOT_RUN, NOT_MEASURED)
+        counts = [str(sum(outcome.startswith(start) for outcome in found)) for start in starts]
+        lines.append(f"| {group} | {len(found)} | {' | '.join(counts)} |")
+    return "\n".join(lines)
+
+
+def record(page: Path, bugs: list[Bug], bug: Bug, outcome: str) -> None:
+    """Rewrite the table with one new outcome. The other rows keep theirs."""
+    text = page.read_text(encoding="utf-8") if page.exists() else f"{START}\n{END}\n"
+    if START not in text or END not in text:
+        sys.exit(f"{page} needs the lines {START} and {END}")
+    before, rest = text.split(START)
+    old, after = rest.split(END)
+    outcomes = dict(re.findall(r"^\| \[(.+?)\].* \| (.+) \|$", old, re.MULTILINE))
+    outcomes[bug.id] = outcome.replace("|", "/")
+    page.write_text(f"{before}{START}\n\n{table(bugs, outcomes)}\n\n{END}{after}", encoding="utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="BUG", help="an id, known or held-out (default: all)")
+    parser.add_argument("--cache", type=Path, default=ROOT / "dist/bugs", help="for releases and reports")
+    parser.add_argument("--reuse", action="store_true", help="keep the reports that the cache holds")
+    parser.add_argument("--page", type=Path, default=ROOT / "docs/measurements.md", help="holds the table")
+    arguments = parser.parse_args()
+    bugs, names = load_bugs(), set(arguments.names or GROUPS)
+    if unknown := names - {*GROUPS, *(bug.id for bug in bugs)}:
+        parser.error(f"no such bug: {', '.join(sorted(unknown))}")
+    checker = Checker(arguments.cache.resolve(), arguments.reuse)
+    for bug in bugs:
+        if names & {bug.id, bug.group}:
+            try:
+                outcome = measure(bug, checker)
+            except CouldNotRun as reason:
+                outcome = f"{COULD_NOT_RUN}: {reason}"
+            print(f"{bug.id}: {outcome}", flush=True)
+            record(arguments.page, bugs, bug, outcome)
+
+
+if __name__ == "__main__":
+    main()
