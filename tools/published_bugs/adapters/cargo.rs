@@ -1,7 +1,7 @@
 //! An adapter for each crate in held-out.toml. The crate is named `subject`, and a feature says which it is.
 
 use serde_json::{json, Value};
-use std::{error::Error, fs::File, io, panic};
+use std::{error::Error, fs::File, io, io::Write, os::fd::AsFd, panic};
 
 type Outcome = Result<(), Box<dyn Error>>;
 
@@ -63,10 +63,18 @@ fn answer(call: &str, request: &Value) -> Value {
     }
 }
 
+extern "C" {
+    fn dup2(from: i32, to: i32) -> i32;
+}
+
 fn main() -> Outcome {
+    // Some releases print as they work, so stdout is turned into the log.
+    let mut replies = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    unsafe { dup2(2, 1) };
     let call = std::env::args().nth(1).ok_or("usage: adapter CALL")?;
     for line in io::stdin().lines() {
-        println!("{}", answer(&call, &serde_json::from_str(&line?)?));
+        let reply = answer(&call, &serde_json::from_str(&line?)?);
+        replies.write_all(format!("{reply}\n").as_bytes())?;
     }
     Ok(())
 }

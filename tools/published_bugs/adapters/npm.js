@@ -120,11 +120,13 @@ const refusal = (error) => (isMistake(error) ? crash(error) : { result: "Damaged
 const send = (message) => fs.writeSync(1, JSON.stringify(message) + "\n");
 
 // Reads block, so that an open stdin does not keep the event loop busy. One request comes at a time.
+// It is opened afresh because importing node:process makes the inherited one non-blocking.
+const stdin = fs.openSync("/dev/stdin", "r");
 function readRequest() {
   let line = Buffer.alloc(0);
   const chunk = Buffer.alloc(4096);
   while (line.at(-1) !== 10) {
-    const count = fs.readSync(0, chunk);
+    const count = fs.readSync(stdin, chunk);
     if (!count) process.exit(0);
     line = Buffer.concat([line, chunk.subarray(0, count)]);
   }
