@@ -96,3 +96,16 @@ def _sha256(path: str, mode: int) -> str:
         while chunk := file.read(2**16):
             digest.update(chunk)
         return digest.hexdigest()
+
+
+def plain_files(store: Path) -> dict[str, Path]:
+    """What is safe to open: no link, FIFO or giant."""
+    paths = (Path(folder, name) for folder, _, names in os.walk(store) for name in names)
+    return {
+        path.relative_to(store).as_posix(): path
+        for path in paths
+        if not path.is_symlink()
+        and path.is_file()
+        and os.access(path, os.R_OK)
+        and path.stat().st_size <= 16 * 2**20
+    }

@@ -18,7 +18,7 @@ from gate_kit import packproof, validator
 from packproof.cases.catalogue import all_cases
 from packproof.model.context import Context
 from packproof.model.results import CaseResult
-from packproof.reports import downloads, html
+from packproof.reports import html, inputs
 from packproof.reports.report import Report
 
 MARKUP = "<img id=injected src=data:,>``` [a](b) **c** [red]]]>&amp;\"'|\x1b[2J\u202e\n::error::# d"
@@ -204,15 +204,16 @@ def test_a_comparison_lists_the_troubled_cases_first(browser, tmp_path):
 def test_a_fuzzers_finding_is_no_download():
     case = replace(all_cases()["zip.read.plain"], id="regression.one")
     result = CaseResult(case.id, "SAFE-1", "MUST", "fail", "escape", store=Context.store)
-    assert downloads.downloads([result], {case.id: case}, Context()) == {}
+    assert inputs.Inputs({case.id: case}, Context()).download(result) is None
 
 
 def test_downloads_keep_to_their_caps(monkeypatch):
     ids = ["zip.read.large-file", "zip.read.plain", "tar.read.plain", "folder.read.plain"]
     plain = CaseResult("", "READ-2", "MUST", "fail", "result", store=Context.store)
-    monkeypatch.setattr(downloads, "LARGEST", 10_000)
-    monkeypatch.setattr(downloads, "IN_ALL", 4000)
-    found = downloads.downloads([replace(plain, id=id) for id in ids], all_cases(), Context())
+    monkeypatch.setattr(inputs, "LARGEST_DOWNLOAD", 10_000)
+    monkeypatch.setattr(inputs, "ALL_DOWNLOADS", 4000)
+    sent = inputs.Inputs(all_cases(), Context())
+    found = {id: sent.download(replace(plain, id=id)) for id in ids}
     assert [bool(found[id].base64) for id in ids] == [False, True, False, False]
     assert len({found[id].left_out for id in ids}) == 4
 

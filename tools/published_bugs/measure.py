@@ -54,6 +54,7 @@ class Bug:
 
     def is_mentioned_by(self, case: dict) -> bool:
         text = " ".join(case[key] for key in ("id", "kind", "sent", "detail", "observed"))
+        text += " ".join(["", *case["entries"], *case["differences"]])
         return bool(re.search(self.mentions, text, re.IGNORECASE))
 
 

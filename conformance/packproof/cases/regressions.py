@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from packproof.errors import UsageError
-from packproof.judging.review.packages import plain_files
 from packproof.model.case import Case
 from packproof.model.context import Context
 from packproof.model.formats import FORMATS
@@ -19,6 +18,7 @@ from packproof.model.results import Finding, Skip
 from packproof.model.trial import Bomb, Trial
 from packproof.runner.settings import Settings
 from packproof.text import shortened
+from packproof.trees import plain_files
 from packproof_corpus.finding import DESCRIPTION, OK, REFUSAL, Expected, FindingError, SavedFinding, load_all
 
 from .catalogue import Catalogue, all_cases

@@ -1,8 +1,8 @@
 """Run the suite on the reference, or on your implementation."""
 
 import argparse
+import os
 import re
-import shlex
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,10 +16,12 @@ from packproof.errors import UsageError
 from packproof.model.context import Context
 from packproof.model.protocol import Hello
 from packproof.plugin.standalone import run_suite
-from packproof.reports import html, junit, markdown, terminal
+from packproof.reports import html, junit, markdown, sarif, terminal
 from packproof.reports.console import Terminal
+from packproof.reports.inputs import Inputs
 from packproof.reports.report import Report
 from packproof.runner import host
+from packproof.runner.drivers.process import split_command
 from packproof.runner.session import Session
 from packproof.runner.settings import Settings
 from packproof.text import counted
@@ -30,6 +32,7 @@ from .options import whole_number
 _REPORTS: Final = {
     "json": "every verdict, for programs and for packproof compare",
     "junit": "JUnit XML",
+    "sarif": "the problems as SARIF 2.1.0, for code scanning",
     "markdown": "a summary for a CI job's page",
     "html": "one page, with the failing inputs to download",
 }
@@ -62,7 +65,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 _OWN_REPORT: Final = re.compile(
     rb'\{\s*"schema": \d+,\s*"implementation"|.{0,200}name="Packproof: |## Packproof '
-    rb"|.{0,2000} - Packproof</title>",
+    rb"|.{0,2000} - Packproof</title>|.{0,400}\"name\": \"Packproof\"",
     re.S,
 )
 
@@ -94,18 +97,24 @@ def run(arguments: argparse.Namespace) -> int:
     if config_file:
         console.say(f"Settings from {config_file}", "dim")
     named = recorded.case_ids if recorded else []
-    report, hello, context = _check(
-        replace(settings, baseline=None), arguments.k, named, arguments.n, console
-    )
+    report, hello, context = _check(settings, arguments.k, named, arguments.n, console)
     if config_file or arguments.no_config:  # The command spells out every setting.
-        report = replace(report, command=f"{report.command} --no-config")
+        report = replace(report, plain_command=f"{report.plain_command} --no-config")
     if recorded:
         report = _gated(report, baseline.Gate(recorded, hello, settings, cases), arguments, console)
+    inputs = Inputs(cases, context)
+    shown = {
+        id
+        for problem in report.problems
+        for id in problem.cases[: None if outputs or arguments.verbose else 1]
+    }
+    report = replace(report, cases=[inputs.described(r) if r.id in shown else r for r in report.cases])
     renderers: dict[str, Callable[[], str]] = {
         "json": report.to_json,
         "junit": lambda: junit.render(report),
+        "sarif": lambda: sarif.render(report, _own_file(settings, config_file)),
         "markdown": lambda: markdown.render(report),
-        "html": lambda: html.render(report, cases, context),
+        "html": lambda: html.render(report, inputs),
     }
     try:
         for name, path in outputs.items():
@@ -115,6 +124,14 @@ def run(arguments: argparse.Namespace) -> int:
         raise
     terminal.show(report, console, verbose=arguments.verbose)
     return 0 if report.passed else 1
+
+
+def _own_file(settings: Settings, config_file: Path | None) -> str:
+    """A file of the user's that stands for the implementation."""
+    command = settings.extractor or settings.adapter
+    words = split_command(command) if command else [(settings.python or "").rpartition(":")[0]]
+    found = (word for word in words if os.path.isfile(word) and not os.path.isabs(word))
+    return Path(next(found, config_file or "packproof.toml")).as_posix()
 
 
 def _check_paths(outputs: dict[str, Path], recorded: str | None, config: Path | None, update: bool) -> None:
@@ -158,10 +175,12 @@ def _gated(report: Report, gate: baseline.Gate, arguments: argparse.Namespace, c
 def _check(
     settings: Settings, keyword: str, named: list[str], workers: int, console: Terminal
 ) -> tuple[Report, Hello, Context]:
+    settings, gated_by = replace(settings, baseline=None), settings.baseline
     with Session(settings, cases_for(settings)) as session:
         hello, context, notices = session.hello, session.context, session.probe()
         watched = session.describe_watching()
-    console.say(f"Checking {hello.name} {hello.version}".strip(), "bold")
+    heading = Report(hello.name, hello.version, "", [], keyword=keyword, baseline=gated_by)
+    console.say(f"Checking {heading.title}" + (heading.scope and f" ({heading.scope})"), "bold")
     columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=None)
@@ -181,11 +200,18 @@ def _check(
         notices.append(
             "An uncaught exception looks like a refusal until --refuse-exit lists the statuses that mean one."
         )
-    if keyword:
-        notices.append(f"Only the cases that match -k {shlex.quote(keyword)} were run.")
     command = f"packproof check {implementation_flags.flags_for(settings)}".strip()
     return (
-        Report(hello.name, hello.version, command, results, notices, policy=settings.policy, watched=watched),
+        Report(
+            hello.name,
+            hello.version,
+            command,
+            results,
+            notices,
+            policy=settings.policy,
+            watched=watched,
+            keyword=keyword,
+        ),
         hello,
         context,
     )

@@ -9,18 +9,26 @@ from pathlib import Path
 from packproof.cases.catalogue import all_cases
 from packproof.errors import UsageError
 from packproof.forges.folder import lay
+from packproof.model.advice import Cause, causes
 from packproof.model.case import Case
 from packproof.model.context import Context
+from packproof.model.decoys import OUTPUT_NAME
 from packproof.model.members import Member
 from packproof.model.requirements import Requirement, requirements, sources
 from packproof.model.results import Skip
 from packproof.model.trial import Folder, Trial
 from packproof.model.wording import describe_expected, describe_sent
+from packproof.reports.inputs import dump_lines, fields_of
 from packproof.text import printable, shortened
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("case", metavar="CASE", help="a case id, or a requirement such as PATH-1")
+    parser.add_argument(
+        "case", metavar="CASE", help="a case id, a requirement such as PATH-1, or a problem such as zip-slip"
+    )
+    parser.add_argument(
+        "--dump", action="store_true", help="print every field of the case's input, with its offset"
+    )
     parser.add_argument("--save", type=Path, metavar="DIR", help="write the case's input into this folder")
 
 
@@ -29,6 +37,9 @@ def run(arguments: argparse.Namespace) -> int:
     if requirement := requirements().get(arguments.case.upper()):
         _show_requirement(requirement)
         _show("cases", ", ".join(case.id for case in cases.values() if case.requirement is requirement))
+        return 0
+    if cause := causes().get(arguments.case):
+        _show_cause(cause)
         return 0
     if arguments.case not in cases:
         near = difflib.get_close_matches(arguments.case, cases)
@@ -41,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
     _show_requirement(case.requirement)
     if case.build:
         try:
-            _show_trial(case, arguments.save)
+            _show_trial(case, arguments.save, dump=arguments.dump)
         except Skip as skip:
             raise UsageError(str(skip)) from None
     elif case.family:
@@ -65,6 +76,14 @@ def _show(label: str, text: str) -> None:
     )
 
 
+def _show_cause(cause: Cause) -> None:
+    print(f"{cause.title} ({', '.join(filter(None, (cause.severity, cause.cwe)))})")
+    for label, text in (("cause", cause.what), ("fix", cause.fix), ("trap", cause.trap)):
+        _show(label, text)
+    for language, code in cause.snippets().items():
+        print(f"\n{language}:\n{textwrap.indent(code, '    ')}")
+
+
 def _show_requirement(requirement: Requirement) -> None:
     _show(
         requirement.id, f"{requirement.level} ({requirement.basis}): {requirement.title}. {requirement.text}"
@@ -73,7 +92,7 @@ def _show_requirement(requirement: Requirement) -> None:
         _show("source", f"{sources()[name].title}: {sources()[name].url}")
 
 
-def _show_trial(case: Case, folder: Path | None) -> None:
+def _show_trial(case: Case, folder: Path | None, *, dump: bool) -> None:
     # Absolute names in a saved file aim beside it, so that a run by hand shows an escape and does no harm.
     home = folder.absolute().as_posix() if folder else None
     context = Context(f"{home}/store", home) if home else Context()
@@ -91,6 +110,11 @@ def _show_trial(case: Case, folder: Path | None) -> None:
         _show("control", f"a refusal counts only if {case.control} opens")
     if folder:
         _show("saved", str(_save(case, trial, folder)))
+    if dump:
+        print(
+            "\n".join(dump_lines(fields_of(case, trial)))
+            or "The input is not one file, or is too large to dump."
+        )
 
 
 def _save(case: Case, trial: Trial, folder: Path) -> Path:
@@ -105,4 +129,6 @@ def _save(case: Case, trial: Trial, folder: Path) -> Path:
     else:
         lay(folder, [Member(path.name, trial.input)])
     lay(folder, trial.beside)
+    if trial.existing:
+        lay(folder / OUTPUT_NAME, trial.existing)
     return path

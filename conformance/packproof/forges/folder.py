@@ -1,10 +1,10 @@
 """Writes members to disk as real files, folders and links."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from packproof.model.content import rope
+from packproof.model.content import rope, sha256
 from packproof.model.members import Member
 from packproof.model.results import Skip
 
@@ -30,3 +30,14 @@ def lay(root: Path, members: Iterable[Member]) -> None:
             if member.kind == "file" and member.name.isascii() and not isinstance(error, FileExistsError):
                 raise
             raise Skip("host", f"this host cannot make the {member.kind} {member.name!r}") from error
+
+
+def save_evidence(files: Mapping[str, bytes], parent: Path, id: str) -> str:
+    """Returns the folder, or why there is none."""
+    folder = parent / f"{id}-{sha256(repr(files).encode())[:8]}"
+    try:
+        if not folder.exists():
+            lay(folder, [Member(os.fsencode(name), data) for name, data in files.items()])
+    except (OSError, Skip) as error:
+        return f"{folder}, which could not be written: {error}"
+    return str(folder)

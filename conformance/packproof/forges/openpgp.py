@@ -38,7 +38,7 @@ PROTECTED, OCB_DATA, PADDING = 18, 20, 21
 UNCOMPRESSED, ZIP, ZLIB, BZIP2 = range(4)
 IDEA, TRIPLE_DES, CAST5, BLOWFISH, AES128, AES192, AES256, TWOFISH, CAMELLIA256 = 1, 2, 3, 4, 7, 8, 9, 10, 13
 EAX, OCB, GCM = 1, 2, 3
-_CIPHERS: Final[dict[int, tuple[Any, int]]] = {
+CIPHERS: Final[dict[int, tuple[Any, int]]] = {
     IDEA: (old.IDEA, 16),
     TRIPLE_DES: (old.TripleDES, 24),
     CAST5: (old.CAST5, 16),
@@ -153,7 +153,7 @@ class Argon2:
 
 
 def cfb(cipher: int, key: bytes, data: bytes, iv: bytes | None = None, *, decrypt: bool = False) -> bytes:
-    algorithm = _CIPHERS[cipher][0](key)
+    algorithm = CIPHERS[cipher][0](key)
     context = Cipher(algorithm, CFB(iv or bytes(algorithm.block_size // 8)))
     with _needing(algorithm.name):
         return (context.decryptor() if decrypt else context.encryptor()).update(data)
@@ -172,16 +172,16 @@ class Lock:
     def key_packet(self, frame: Framing = packet) -> bytes:
         wrapped = b""
         if self.wraps:
-            wrapping = self.s2k.key(self.passphrase, _CIPHERS[self.cipher][1])
+            wrapping = self.s2k.key(self.passphrase, CIPHERS[self.cipher][1])
             wrapped = cfb(self.cipher, wrapping, bytes([self.wraps]) + self.key())
         return bytes(frame(PASSPHRASE, bytes([4, self.cipher]) + bytes(self.s2k) + wrapped))
 
     def key(self) -> bytes:
-        size = _CIPHERS[self.wraps or self.cipher][1]
+        size = CIPHERS[self.wraps or self.cipher][1]
         return SESSION_KEY[:size] if self.wraps else self.s2k.key(self.passphrase, size)
 
     def prefix(self) -> bytes:
-        block = _FIXED[: _CIPHERS[self.wraps or self.cipher][0].block_size // 8]
+        block = _FIXED[: CIPHERS[self.wraps or self.cipher][0].block_size // 8]
         return block + block[-2:]
 
     def mdc(self, packets: Content) -> bytes:

@@ -123,11 +123,10 @@ def _success(
     readings = [
         listing for outcome, listing in wanted if outcome.breaks is None and outcome.match != "at-least"
     ]
-    if matches:
-        detail = (
-            found.difference(readings) if readings else "reported success on a file that it should refuse"
-        )
-        yield Finding("result", detail, matches[0].breaks)
+    if matches and readings:
+        yield found.difference(readings, "result", matches[0].breaks)
+    elif matches:
+        yield Finding("result", "reported success on a file that it should refuse", matches[0].breaks)
     elif excess := list(_excess(requirement, op, seen)):
         yield from excess
     else:
@@ -140,7 +139,9 @@ def _success(
         )
         broken = None if is_own else covering("lost-content")
         if wanted:
-            yield Finding("content", found.difference([listing for _, listing in wanted]), broken)
+            finding = found.difference([listing for _, listing in wanted], "content", broken)
+            detail = finding.detail if readings else f"did not refuse the file. It {finding.detail}"
+            yield replace(finding, detail=detail)
         else:
             yield Finding("result", "reported success on a file that it must refuse", broken)
 

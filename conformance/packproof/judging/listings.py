@@ -9,6 +9,7 @@ from packproof.model.content import sha256
 from packproof.model.observation import Node
 from packproof.model.outcomes import Files, Match
 from packproof.model.protocol import EXTRACTOR_OPERATIONS
+from packproof.model.results import Finding, Kind
 from packproof.text import first_few, quoted
 
 
@@ -33,8 +34,8 @@ class Listing(Counter[tuple[str, int, str]]):
             return wanted._contents() <= self._contents()
         return wanted == self if match == "exact" else wanted <= self
 
-    def difference(self, candidates: Sequence[Self]) -> str:
-        """From the nearest of the candidates, in words."""
+    def difference(self, candidates: Sequence[Self], kind: Kind, requirement: str | None) -> Finding:
+        """From the nearest of the candidates."""
         wanted = min(candidates, key=lambda listing: (listing - self).total() + (self - listing).total())
         missing = {name: size for name, size, _ in wanted - self}
         extra = {name: size for name, size, _ in self - wanted}
@@ -47,7 +48,12 @@ class Listing(Counter[tuple[str, int, str]]):
             else:
                 problems.append(f"{quoted(name)} has {extra[name]} bytes, not {size}")
         problems += [f"{quoted(name)} should not be there" for name in extra if name not in missing]
-        return f"reported success, but {first_few(problems)}"
+        lines = [
+            f"{sign} {quoted(name)} ({size} bytes, SHA-256 {digest[:8] or 'not computed'})"
+            for sign, listing in (("-", wanted - self), ("+", self - wanted))
+            for name, size, digest in list(listing)[:8]
+        ]
+        return Finding(kind, f"reported success, but {first_few(problems)}", requirement, files=lines)
 
     def _contents(self) -> Counter[str]:
         return Counter(digest for _, _, digest in self.elements())

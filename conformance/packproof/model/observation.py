@@ -40,6 +40,8 @@ class Observation:
     review: Sequence[Finding] = ()
     limits: Mapping[str, int] = field(default_factory=dict)
     """The limits in force, as far as they are known."""
+    evidence: Mapping[str, bytes] = field(default_factory=dict)
+    """For a writer: its request, its input and what it wrote, by the names to save them under."""
     memory_growth: int = 0
     staged_bytes: int = 0
     """What it left in folders of its own, outside the work folder."""

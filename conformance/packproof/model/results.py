@@ -37,6 +37,8 @@ class Finding:
     """Set where what went wrong is not what the case is about, as when a SHOULD case crashes."""
     fault: str = ""
     """Its name in a requirement's `fails_uploads`."""
+    files: Sequence[str] = ()
+    """The difference between the expected files and those found, a line for each."""
     field: str = ""
     """The one field that was wrong. What the plainest file shows of a field is not reported again."""
 
@@ -66,5 +68,13 @@ class CaseResult:
     ways: Annotated[Sequence[str], Meta(description="How it fails in each operation, for a baseline.")] = ()
     lesser_ways: Annotated[Sequence[str], Meta(description="How it warns in its other operations.")] = ()
     store: Annotated[str, Meta(description="Where the output folder was when it failed.")] = ""
+    entries: Annotated[
+        Sequence[str], Meta(description="The input's names; > marks those that its control lacks.")
+    ] = ()
+    differences: Annotated[Sequence[str], Meta(description="The fields that set the input apart.")] = ()
+    files: Annotated[
+        Sequence[str], Meta(description="Each file that was missing (-) or unexpected (+).")
+    ] = ()
+    saved: Annotated[str, Meta(description="Where a writer's request and output were kept.")] = ""
     skip_reason: SkipReason | None = None
     lacking: Annotated[str, Meta(description="The format or operation that is not declared.")] = ""

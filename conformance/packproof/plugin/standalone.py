@@ -8,6 +8,7 @@ PYTEST_DONT_REWRITE
 import io
 import json
 import os
+import re
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Final
@@ -16,7 +17,9 @@ import msgspec
 import pytest
 
 from packproof.cases.catalogue import all_cases
+from packproof.cases.regressions import cases_for
 from packproof.errors import UsageError
+from packproof.model.requirements import requirements
 from packproof.model.results import CaseResult
 from packproof.runner.drivers.process import OWN_SETTING
 from packproof.runner.settings import Settings
@@ -41,9 +44,13 @@ def pytest_make_collect_report(collector: pytest.Collector) -> pytest.CollectRep
     return pytest.CollectReport(collector.nodeid, "passed", None, [suite])
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """A keyword that is a whole case id selects that case alone, or that family and its cases."""
     id = config.option.keyword
+    if (rule := requirements().get(id)) and rule.also_from:  # `run_suite` keeps those that end up under it.
+        for item in items:
+            item.extra_keyword_matches.update([id] if re.search(rule.also_from, item.name) else [])
     if id in all_cases():
         items[:] = [item for item in items if item.name == id or (all_cases()[id].family and id in item.name)]
 
@@ -133,7 +140,11 @@ def run_suite(
         raise UsageError(
             listener.errors[0] if listener.errors else output.getvalue().strip().splitlines()[-1]
         )
-    return sorted(listener.results.values(), key=lambda result: result.id)
+    results = sorted(listener.results.values(), key=lambda result: result.id)
+    if keyword in requirements():
+        cases = cases_for(settings)
+        return [r for r in results if keyword in (r.requirement, cases[r.id].requirement.id)]
+    return results
 
 
 @contextmanager

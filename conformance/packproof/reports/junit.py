@@ -11,7 +11,9 @@ from .report import Report
 
 
 def render(report: Report) -> str:
-    root = Element("testsuites", name=printable(f"Packproof: {report.title}"))
+    root = Element(
+        "testsuites", name=printable(f"Packproof: {report.title}" + (report.scope and f" ({report.scope})"))
+    )
     changes = {change.id: change for change in report.changes}
     suites: dict[str, Element] = {}
 
@@ -20,14 +22,18 @@ def render(report: Report) -> str:
             suites[suite] = SubElement(root, "testsuite", name=suite)
         return SubElement(suites[suite], "testcase", classname=f"packproof.{group}", name=printable(name))
 
-    for result in report.cases:
+    for result in report.asked:
         _fill(add(result.format, result.requirement, result.id), result, changes.pop(result.id, None), report)
     for change in changes.values():
         _fail_by_baseline(add("baseline", "baseline", change.id), change)
     for suite in root:
         SubElement(suite, "system-out").text = printable("\n".join(report.notes), keep="\n")
     for element in (root, *root):
-        for total, tag in (("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped")):
+        # The schema has no count of skips for the whole.
+        totals = {"tests": "testcase", "failures": "failure"} | (
+            {} if element is root else {"skipped": "skipped"}
+        )
+        for total, tag in totals.items():
             element.set(total, str(len(element.findall(f".//{tag}"))))
         element.set("errors", "0")
     indent(root)
@@ -36,7 +42,7 @@ def render(report: Report) -> str:
 
 def _fill(test: Element, result: CaseResult, change: Change | None, report: Report) -> None:
     if result.verdict == "fail":
-        lines = [*failure_lines(result), printable(f"  repeat   {report.command} -k {result.id}")]
+        lines = [*failure_lines(result), printable(f"  repeat   {report.repeat(result.id)}")]
         lines += [printable(f"{change.title} ({change.difference})")] if change else []
         SubElement(test, "failure", type=str(result.kind), message=headline(result)).text = "\n".join(lines)
     elif change:

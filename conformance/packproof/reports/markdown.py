@@ -3,13 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from packproof.model.results import CaseResult
-from packproof.text import counted, printable, shortened
+from packproof.text import printable, shortened
 
-from .facts import local
+from . import facts
 from .report import Report
 
-_VERDICTS = ("pass", "fail", "warn", "known", "skip")
 _LISTED = 10
 
 
@@ -25,34 +23,48 @@ def code(text: str) -> str:
 
 
 def _lines(report: Report) -> Iterator[str]:
-    yield f"## Packproof {'passed' if report.passed else 'failed'}: {code(report.title)}"
-    yield from ("", f"{report.summary}.", "")
-    yield "| format | " + " | ".join(_VERDICTS) + " |"
-    yield "|---|" + "--:|" * len(_VERDICTS)
-    for format, counts in report.by_format.items():
-        yield f"| {format} | " + " | ".join(str(counts[verdict]) for verdict in _VERDICTS) + " |"
+    scope = report.scope and f" ({code(report.scope)})"
+    yield f"## Packproof {'passed' if report.passed else 'failed'}: {code(report.title)}{scope}"
+    yield from ("", "| Question | Answer | |", "|---|---|---|")
+    yield from (f"| {score.question} | {score.answer} | {score.evidence} |" for score in report.scorecard)
+    yield from ("", f"{report.summary}.")
     for title, changes in report.grouped_changes().items():
         yield from ("", f"### Baseline: {title.lower()} ({len(changes)})", "")
         yield from _some([f"{code(change.id)} {code(change.difference)}" for change in changes])
     if report.changes:
         yield from ("", "If that is as it should be, run again with `--update-baseline` and commit the file.")
-    for requirement, results in report.grouped("fail"):
-        yield from ("", f"### {requirement.id} ({requirement.level}) {requirement.title}", "")
-        yield from _some([_failure(result) for result in results])
-    for verdict, heading in (("warn", "Warnings"), ("known", "Known failures")):
-        if groups := report.grouped(verdict):
+    changed = {change.id for change in report.changes}
+    in_full = [p for p in report.problems if p.verdict == "fail" or changed.intersection(p.cases)]
+    for problem in in_full:
+        example = report.by_id[next((id for id in problem.cases if id in changed), problem.cases[0])]
+        yield from (
+            "",
+            f"### {problem.severity.capitalize()}: {_plain(problem.title)}",
+            "",
+            f"{facts.tags(problem)}.",
+            "",
+        )
+        yield from (f"- {label}: {_plain(text)}" for label, text in facts.advice(problem))
+        yield from (
+            f"- Example: {code(facts.headline(example))}",
+            f"- Repeat: {code(report.repeat(example.id))}",
+        )
+    for verdict, heading in (("warn", "Warnings"), ("known", "Known problems")):
+        if brief := [
+            problem for problem in report.problems if problem.verdict == verdict and problem not in in_full
+        ]:
             yield from ("", f"### {heading}", "")
-            yield from (f"- {rule.id} {rule.title}: {counted(len(found), 'case')}" for rule, found in groups)
-    if report.skips:
-        yield from ("", "### Skipped", "")
-        yield from _some([f"{count}: {code(reason)}" for reason, count in report.skips])
-    for notice in report.notes:
-        yield from ("", f"Note: {code(notice)}")
-    yield from ("", f"To repeat one case: {code(f'{report.command} -k CASE')}")
+            yield from (f"- {_plain(problem.title)} ({facts.tags(problem)})" for problem in brief)
+    if report.not_tested:
+        yield from ("", "### Not tested", "")
+        yield from _some(list(map(code, report.not_tested)))
+    for note in report.notes:
+        yield from ("", f"Note: {code(note)}")
 
 
-def _failure(result: CaseResult) -> str:
-    return f"{code(result.id)} ({result.kind}) {code(local(result, result.detail))}"
+def _plain(text: str) -> str:
+    """For our own sentences."""
+    return re.sub(r"[\\`*_<\[]", r"\\\g<0>", text)
 
 
 def _some(items: Sequence[str]) -> Iterator[str]:

@@ -1,30 +1,38 @@
-"""A finished run, and its JSON form."""
+"""A finished run."""
 
 import json
+import shlex
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Final, Self, get_args
+from typing import Final, Self
 
 from packproof.baseline.gate import Change
-from packproof.model.formats import FORMATS
+from packproof.judging.problems import Problem, problems_in
+from packproof.judging.scorecard import Score, scorecard
 from packproof.model.policy import Policy
-from packproof.model.requirements import Requirement, requirements
-from packproof.model.results import CaseResult, Kind
+from packproof.model.results import CaseResult
 from packproof.text import counted
 
 from .saved import Implementation, SavedGate, SavedReport, read_saved
 
+_NOT_ASKED_FOR: Final = ("not-declared", "not-chosen")
 _COUNTED: Final = {"pass": "passed", "fail": "failed", "warn": "warned", "skip": "skipped"}
+_REMEDIES: Final = {
+    "limits": "They need limits that are not stated. State yours with --limits, or in the adapter's hello",
+    "needs-full": "They write up to a gigabyte. Add --full to run them",
+    "control": "Their harmless control case did not open. Mend that case first",
+}
 
 
 @dataclass(frozen=True)
 class Report:
     name: str
     version: str
-    command: str
-    """The command that repeats the run. With `-k ID` added, it repeats one case."""
+    plain_command: str
+    """It has every setting, but neither -k nor the baseline."""
     cases: Sequence[CaseResult]
     notices: Sequence[str] = ()
     baseline: str | None = None
@@ -32,23 +40,53 @@ class Report:
     """Where the run departs from the baseline. Any one fails it."""
     policy: Policy = field(default_factory=Policy)
     watched: str = ""
-
-    @property
-    def notes(self) -> list[str]:
-        """What every form of report says of how the run was made."""
-        rules = ", ".join(f"{id} = {level}" for id, level in sorted(self.policy.rules.items()))
-        judged = f"Judged under the {self.policy.profile} profile" + (
-            rules and f", with these rules of your own: {rules}"
-        )
-        return [f"{judged}.", *filter(None, [self.watched]), *self.notices]
+    keyword: str = ""
 
     @property
     def title(self) -> str:
         return f"{self.name} {self.version}".strip()
 
     @property
+    def scope(self) -> str:
+        """How the run was narrowed or gated, for its heading."""
+        parts = [self.keyword and f"only the cases that match -k {shlex.quote(self.keyword)}"]
+        return ", ".join(filter(None, [*parts, self.baseline and f"against the baseline {self.baseline}"]))
+
+    @property
+    def command(self) -> str:
+        flags = [
+            *["-k", self.keyword] * bool(self.keyword),
+            *["--baseline", self.baseline or ""] * bool(self.baseline),
+        ]
+        return f"{self.plain_command} {shlex.join(flags)}".rstrip()
+
+    def repeat(self, id: str) -> str:
+        return f"{self.plain_command} -k {id}"
+
+    @cached_property
+    def asked(self) -> list[CaseResult]:
+        """Without the cases of formats and operations that nobody asked for."""
+        return [result for result in self.cases if result.skip_reason not in _NOT_ASKED_FOR]
+
+    @cached_property
+    def by_id(self) -> dict[str, CaseResult]:
+        return {result.id: result for result in self.cases}
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        return problems_in(self.cases)
+
+    @cached_property
+    def scorecard(self) -> list[Score]:
+        return scorecard(self.cases, self.problems)
+
+    @property
     def counts(self) -> Counter[str]:
-        return Counter(result.verdict for result in self.cases)
+        return Counter(result.verdict for result in self.asked)
+
+    @property
+    def formats(self) -> list[str]:
+        return list(dict.fromkeys(result.format for result in self.cases if result.verdict != "skip"))
 
     @property
     def passed(self) -> bool:
@@ -63,32 +101,25 @@ class Report:
         return ", ".join(parts) + changed
 
     @property
-    def by_format(self) -> dict[str, Counter[str]]:
-        """The verdicts in each format in which anything ran."""
-        counts = {name: Counter[str](r.verdict for r in self.cases if r.format == name) for name in FORMATS}
-        return {name: verdicts for name, verdicts in counts.items() if verdicts.keys() - {"skip"}}
+    def notes(self) -> list[str]:
+        """What every form of report says of how the run was made."""
+        rules = ", ".join(f"{id} = {level}" for id, level in sorted(self.policy.rules.items()))
+        judged = f"Judged under the {self.policy.profile} profile" + (
+            rules and f", with these rules of your own: {rules}"
+        )
+        return [f"{judged}.", *filter(None, [self.watched]), *self.notices]
 
     @property
-    def skips(self) -> list[tuple[str, int]]:
-        """The reasons for skipping, commonest first, with those that differ in one name joined."""
-        reasons: Counter[str] = Counter()
-        lacking = set()
-        for result in self.cases:
-            if result.lacking:
-                lacking.add(result.lacking)
-                reasons[""] += 1
-            elif result.verdict == "skip":
-                control = result.skip_reason == "control"
-                reasons["its harmless control case did not open either" if control else result.detail] += 1
-        undeclared = f"not declared: {', '.join(sorted(lacking))}"
-        return [(reason or undeclared, count) for reason, count in reasons.most_common()]
-
-    def grouped(self, verdict: str) -> list[tuple[Requirement, list[CaseResult]]]:
-        """The results with one verdict, by requirement, with the worst first."""
-        groups: dict[str, list[CaseResult]] = {}
-        for result in sorted((result for result in self.cases if result.verdict == verdict), key=severity):
-            groups.setdefault(result.requirement, []).append(result)
-        return [(requirements()[number], results) for number, results in groups.items()]
+    def not_tested(self) -> list[str]:
+        """Each reason for skipping, commonest first, with what to do about it."""
+        skipped = (result for result in self.asked if result.verdict == "skip")
+        reasons = Counter(
+            _REMEDIES.get(str(r.skip_reason), r.detail[:1].upper() + r.detail[1:]) for r in skipped
+        )
+        lines = [f"{counted(count, 'case')}: {reason}." for reason, count in reasons.most_common()]
+        if any(result.skip_reason == "not-chosen" and ".generated." in result.id for result in self.cases):
+            lines.append("The generated cases, which --generated 0 turns off.")
+        return lines
 
     def grouped_changes(self) -> dict[str, list[Change]]:
         groups: dict[str, list[Change]] = {}
@@ -97,39 +128,39 @@ class Report:
         return groups
 
     def to_json(self) -> str:
-        gate = SavedGate(self.baseline, self.changes) if self.baseline else None
-        named = Implementation(self.name, self.version)
         saved = SavedReport(
             1,
-            named,
+            Implementation(self.name, self.version),
             self.command,
             self.passed,
             self.notices,
-            gate,
+            SavedGate(self.baseline, self.changes) if self.baseline else None,
             self.cases,
             self.policy.profile,
             self.policy.rules,
             self.watched,
+            self.keyword,
+            self.problems,
         )
         return json.dumps(asdict(saved), indent=1) + "\n"
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """The problems are grouped afresh, so that reports of several releases can be compared."""
         saved = read_saved(path)
         named, gate = saved.implementation, saved.baseline
         file, changes = (gate.file, gate.changes) if gate else (None, ())
-        return cls(
+        policy = Policy(saved.profile, saved.rules)
+        report = cls(
             named.name,
             named.version,
-            saved.command,
+            "",
             saved.cases,
             saved.notices,
             file,
             changes,
-            Policy(saved.profile, saved.rules),
+            policy,
             saved.watched,
+            saved.keyword,
         )
-
-
-def severity(result: CaseResult) -> tuple[str, int, str]:
-    return result.level, get_args(Kind).index(result.kind or "leftover"), result.id
+        return replace(report, plain_command=saved.command.removesuffix(report.command))

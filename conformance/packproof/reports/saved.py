@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Final, Literal
 
@@ -11,6 +11,7 @@ from msgspec import Meta
 
 from packproof.baseline.gate import Change
 from packproof.errors import UsageError
+from packproof.judging.problems import Problem
 from packproof.model.policy import Profile, Severity
 from packproof.model.results import CaseResult
 
@@ -52,6 +53,8 @@ class SavedReport:
         default_factory=dict
     )
     watched: Annotated[str, Meta(description="Which of the implementation's writes could be seen.")] = ""
+    keyword: Annotated[str, Meta(description="The -k expression, if the run was narrowed.")] = ""
+    problems: Annotated[Sequence[Problem], Meta(description="Worst first.")] = ()
 
 
 def read_saved(path: Path) -> SavedReport:
@@ -61,6 +64,17 @@ def read_saved(path: Path) -> SavedReport:
         raise UsageError(f"{path} is over {_LARGEST >> 20} MiB, so it is no report")
     try:
         # json, unlike msgspec's own decoder, takes a BOM and the lone surrogates that a name may hold.
-        return msgspec.convert(json.loads(data), SavedReport)
+        return _with_typed_skips(msgspec.convert(json.loads(data), SavedReport))
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise UsageError(f"{path} is not a report from packproof check --json: {error}") from None
+
+
+def _with_typed_skips(saved: SavedReport) -> SavedReport:
+    """Release 0.1.0 said only in words that a format or an operation was not declared."""
+    cases = [
+        replace(case, skip_reason="not-declared")
+        if not case.skip_reason and case.detail.endswith(" is not declared")
+        else case
+        for case in saved.cases
+    ]
+    return replace(saved, cases=cases)

@@ -1,91 +1,73 @@
-"""The run as a person reads it. What matters most comes last, where the eye lands."""
+"""The run as a person reads it: the scorecard, the problems with the worst first, and the verdict."""
 
 import textwrap
-from collections.abc import Sequence
 
-from rich.table import Table
 from rich.text import Text
 
-from packproof.baseline.gate import Change
-from packproof.model.results import CaseResult
-from packproof.text import counted
+from packproof.judging.problems import Problem
 
+from . import facts
 from .console import Terminal
-from .facts import failure_lines
 from .report import Report
 
 _STYLES = {"pass": "green", "fail": "bold red", "warn": "yellow", "known": "cyan", "skip": "dim"}
-_IN_FULL = 3
 _CHANGES_SHOWN = 20
+_OTHERS_SHOWN = 6
 
 
 def show(report: Report, console: Terminal, *, verbose: bool = False) -> None:
-    verbose = verbose or len(report.cases) == 1
-    for verdict in ("known", "warn", "fail"):
-        if verbose or verdict == "fail":
-            _show_in_full(report, verdict, console, verbose)
-        else:
-            _show_in_brief(report, verdict, console)
+    verbose = verbose or len(report.asked) == 1
+    if len(report.asked) > 1:
+        console.print()
+        for score in report.scorecard:
+            console.say(
+                f"  {score.question:<40}{score.answer:<12}{score.evidence}".rstrip(), _STYLES[score.verdict]
+            )
+    brief = [problem for problem in report.problems if problem.verdict != "fail" and not verbose]
+    for number, problem in enumerate(report.problems, 1):
+        heading = (
+            f"{problem.verdict.upper()} {number}. [{problem.severity}] {problem.title} "
+            f"({facts.tags(problem)})"
+        )
+        console.say(heading, _STYLES[problem.verdict], gap=problem not in brief[1:])
+        if problem not in brief:
+            _show_problem(problem, report, console, verbose)
+    if brief:
+        console.say("Those do not fail the run. Add -v or --html FILE to see their cases and advice.", "dim")
     for title, changes in report.grouped_changes().items():
         console.say(f"BASELINE {title}: {len(changes)}", "bold red", gap=True)
-        _show_changes(changes, console, verbose)
+        for change in changes if verbose else changes[:_CHANGES_SHOWN]:
+            console.say(f"  {change.id}  {change.difference}")
+        if not verbose and changes[_CHANGES_SHOWN:]:
+            console.say(f"  and {len(changes) - _CHANGES_SHOWN} more (-v shows them)", "dim")
     if report.changes:
         console.say("If that is as it should be, run again with --update-baseline.", gap=True)
     console.print()
-    for reason, count in report.skips:
-        console.say(f"Skipped {count}: {reason}", "dim")
-    for notice in report.notes:
-        console.say(f"Note: {notice}")
-    if report.skips or report.notes:
-        console.print()
-    console.print(_table(report))
+    for line in report.not_tested:
+        console.say(f"Not tested, {line[:1].lower()}{line[1:]}", "dim")
+    for note in report.notes:
+        console.say(f"Note: {note}", "dim")
     outcome = ("PASSED", "bold green") if report.passed else ("FAILED", "bold red")
     console.print(Text.assemble("\n", outcome, f"  {report.summary}"), soft_wrap=True)
 
 
-def _show_changes(changes: Sequence[Change], console: Terminal, verbose: bool) -> None:
-    shown = changes if verbose else changes[:_CHANGES_SHOWN]
-    for change in shown:
-        console.say(f"  {change.id}  {change.difference}")
-    if len(shown) < len(changes):
-        console.say(f"  and {len(changes) - len(shown)} more (-v shows them)", "dim")
+def _show_problem(problem: Problem, report: Report, console: Terminal, verbose: bool) -> None:
+    def wrapped(label: str, text: str, style: str = "") -> None:
+        width = min(max(console.width, 60), 120)
+        for line in textwrap.wrap(
+            text, width, initial_indent=f"  {label:<7}", subsequent_indent=" " * 9, break_on_hyphens=False
+        ):
+            console.say(line, style)
 
-
-def _table(report: Report) -> Table:
-    verdicts = [verdict for verdict in _STYLES if verdict != "known" or report.counts["known"]]
-    table = Table("format", box=None, header_style="bold", pad_edge=False)
-    for verdict in verdicts:
-        table.add_column(verdict, justify="right")
-    for format, counts in report.by_format.items():
-        table.add_row(format, *(Text(str(counts[v]), _STYLES[v] if counts[v] else "dim") for v in verdicts))
-    return table
-
-
-def _show_in_brief(report: Report, verdict: str, console: Terminal) -> None:
-    groups = report.grouped(verdict)
-    if groups:
-        meaning = "These are in the baseline" if verdict == "known" else "These SHOULDs do not fail the run"
-        console.say(f"{meaning}. To see them in full, add -v, or -v -k {groups[0][0].id}.", "dim", gap=True)
-    for requirement, results in groups:
-        cases = counted(len(results), "case") if results[1:] else results[0].id
-        console.say(f"{verdict.upper()} {requirement.id} {requirement.title}: {cases}", _STYLES[verdict])
-
-
-def _show_in_full(report: Report, verdict: str, console: Terminal, verbose: bool) -> None:
-    for requirement, results in report.grouped(verdict):
-        heading = f"{verdict.upper()} {requirement.id} ({requirement.level}) {requirement.title}"
-        console.say(f"{heading}: {counted(len(results), 'case')}", _STYLES[verdict], gap=True)
-        in_full = len(results) if verbose else _IN_FULL
-        for result in results[:in_full]:
-            _show_result(result, report.command, console)
-        if rest := [result.id for result in results[in_full:]]:
-            listed = "also (-v shows them): " + ", ".join(rest)
-            for line in textwrap.wrap(listed, max(console.width - 2, 60), break_on_hyphens=False):
-                console.say(f"  {line}", "dim")
-
-
-def _show_result(result: CaseResult, command: str, console: Terminal) -> None:
-    headline, *facts = failure_lines(result)
-    console.say(f"  {headline}", "bold")
-    for fact in [*facts, f"  repeat   {command} -k {result.id}"]:
-        console.say(f"  {fact}")
+    for label, text in facts.advice(problem):
+        wrapped(label, text)
+    if problem.cause and (languages := problem.cause.snippets()):
+        wrapped("Code", f"packproof explain {problem.cause.id} shows the fix in {', '.join(languages)}.")
+    for id in problem.cases if verbose else problem.cases[:1]:
+        headline, *lines = facts.failure_lines(report.by_id[id])
+        console.say(f"  {headline}", "bold")
+        for line in [*lines, f"  repeat   {report.repeat(id)}"]:
+            console.say(f"  {line}")
+    if not verbose and (others := problem.cases[1:]):
+        more = f", and {len(others) - _OTHERS_SHOWN} more (-v shows them)" * (len(others) > _OTHERS_SHOWN)
+        wrapped("Also", ", ".join(others[:_OTHERS_SHOWN]) + more, "dim")

@@ -1,5 +1,6 @@
 """One implementation in one work folder: sends a trial, within budgets, and reports all that happened."""
 
+import json
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -16,6 +17,7 @@ from packproof.model.protocol import CONFIGURABLE, OK, PUBLISHED_LIMITS
 from packproof.model.results import Finding
 from packproof.model.trial import Trial
 from packproof.text import byte_size, quoted
+from packproof.trees import plain_files
 
 from . import host
 from .budgets import Budgets, budgets_for
@@ -213,6 +215,7 @@ class Observer:
             escapes,
             temporary=work.snapshot(work.temporary, MIB) if looks_for_leftovers else {},
             review=review,
+            evidence=self._evidence(op, trial, input) if review and "output" in trial.fields else {},
             limits=self.context.in_force(trial.limits),
             memory_growth=watch.peak_memory - watch.resting_memory,
             staged_bytes=staged,
@@ -222,6 +225,16 @@ class Observer:
             blind_spot=monitor.blind_spot or writes.unseen,
             is_host_blind=self._settings.watch_writes and not monitor.is_available,
         )
+
+    def _evidence(self, op: str, trial: Trial, input: str) -> dict[str, bytes]:
+        home = self._work.store.parent
+        request = json.dumps(self._request(op, trial, input), indent=1).replace(f"{home}/", "")
+        found = {
+            f"{folder.name}/{name}": path
+            for folder in (self._work.inputs, self._work.store)
+            for name, path in plain_files(folder).items()
+        }
+        return {"request.json": request.encode(), **{name: path.read_bytes() for name, path in found.items()}}
 
     def _shown(self, path: str) -> str:
         return os.path.relpath(path, self._work.store) if is_within(path, str(self._work.root)) else path

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Final, Self, get_args
 
 from packproof.errors import UsageError
+from packproof.forges.folder import save_evidence
 from packproof.judging.judge import breaks_a_must, judge, worst
 from packproof.model.case import Case, control_of, probes, trial_from
 from packproof.model.family import Family, Recipe
@@ -42,6 +43,7 @@ class _Attempt:
     log: str = ""
     unproven: Skip | None = None
     """Why it is no pass, even with no findings."""
+    evidence: Mapping[str, bytes] = field(default_factory=dict)
 
     @property
     def refused(self) -> bool:
@@ -276,7 +278,9 @@ class Session:
         elif seen.blind_spot and trial.aims_outside:
             unproven = _blindness(seen)
         words = describe_sent(case, trial, self.context), describe_expected(outcomes), describe_observed(seen)
-        return _Attempt(findings, seen.answer.result, *words, seen.answer.log if findings else "", unproven)
+        return _Attempt(
+            findings, seen.answer.result, *words, seen.answer.log if findings else "", unproven, seen.evidence
+        )
 
     def _judged(
         self, requirement: Requirement, op: str, trial: Trial, name: str, *, is_probe: bool = False
@@ -315,6 +319,10 @@ class Session:
             log=attempt.log,
             ways=[f"{broken} {finding.kind}{answered} in {op}"],
             store=self.context.store,
+            files=finding.files,
+            saved=save_evidence(attempt.evidence, self.saved_inputs, case.id)
+            if attempt.evidence and level == "MUST"
+            else "",
         )
 
 

@@ -1,6 +1,5 @@
 """A seeded search for a failing example, which is then shrunk and saved."""
 
-import hashlib
 import random
 import tempfile
 import time
@@ -8,13 +7,11 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Final, Generic, TypeVar
 
-from packproof.forges.folder import lay
+from packproof.forges.folder import save_evidence
 from packproof.model.case import Runner
 from packproof.model.context import Context
-from packproof.model.members import Member
 from packproof.model.results import Finding, Skip
 
 if TYPE_CHECKING:
@@ -92,7 +89,8 @@ def search(
             raise tester.error
         return None
     finding, evidence = tester.failures[smallest]
-    return replace(finding, detail=f"{finding.detail}; {_save(evidence, runner.saved_inputs, id)}")
+    saved = save_evidence(evidence, runner.saved_inputs, id)
+    return replace(finding, detail=f"{finding.detail}; the smallest example found is in {saved}")
 
 
 @contextmanager
@@ -106,13 +104,3 @@ def _passing_home() -> Iterator[None]:
             yield
         finally:
             set_hypothesis_home_dir(None)
-
-
-def _save(evidence: Evidence, parent: Path, id: str) -> str:
-    folder = parent / f"{id}-{hashlib.sha256(repr(evidence).encode()).hexdigest()[:8]}"
-    try:
-        if not folder.exists():
-            lay(folder, [Member(name, data) for name, data in evidence.items()])
-    except OSError as error:
-        return f"the smallest example could not be saved in {folder}: {error.strerror}"
-    return f"the smallest example found is in {folder}"

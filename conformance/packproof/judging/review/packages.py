@@ -1,6 +1,5 @@
 """Judging what a writer or an installer left in the store."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Final
 
 from packproof.model.content import MIB, sha256
 from packproof.model.results import Finding
+from packproof.trees import plain_files
 from packproof_reference import Limits
 
 from .gamemaker import examine
@@ -15,19 +15,6 @@ from .gamemaker_parser import Parsed
 
 _MOST_BYTES: Final = 16 * MIB
 _LIMITS: Final = Limits(entry_bytes=_MOST_BYTES, total_bytes=_MOST_BYTES)
-
-
-def plain_files(store: Path) -> dict[str, Path]:
-    """What is safe to open: no link, FIFO or giant."""
-    paths = (Path(folder, name) for folder, _, names in os.walk(store) for name in names)
-    return {
-        path.relative_to(store).as_posix(): path
-        for path in paths
-        if not path.is_symlink()
-        and path.is_file()
-        and os.access(path, os.R_OK)
-        and path.stat().st_size <= _MOST_BYTES
-    }
 
 
 def read_back(store: Path, name: str, requirement: str) -> tuple[Parsed | None, list[Finding]]:

@@ -9,13 +9,13 @@ from typing import Final
 from packproof.forges.folder import lay
 from packproof.model.members import Member
 from packproof.model.results import Skip
+from packproof.trees import plain_files
 from packproof_reference import Cause, Limits, MemoryStore, read_level
 from packproof_reference import gamemaker as codec
 from packproof_reference.level.export import export_level
 from packproof_reference.level.modes import Mode
 
 from .listing import Item, Lister
-from .packages import plain_files
 
 _BYTE_FOR_BYTE: Final = "latin-1"
 

@@ -34,6 +34,8 @@ class Requirement:
     """The faults for which this SHOULD is a MUST, in a program that takes files from strangers."""
     kinds: tuple[str, ...] = ()
     """If not all: the kinds of finding that break it. Any other is reported under the rule that covers it."""
+    also_from: str = ""
+    """Finds the ids of the cases about something else that can be reported under it."""
     harmless: bool = False
     """Its cases send sound files, or files in no format, which are safe to unpack by hand."""
     sources: tuple[str, ...] = ()

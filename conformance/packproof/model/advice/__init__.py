@@ -1,0 +1,100 @@
+"""The usual causes of failures, with how to mend each, and the questions of the scorecard. They are data."""
+
+import re
+import textwrap
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+from typing import Any, Final, Literal
+
+import msgspec
+
+Seriousness = Literal["critical", "high", "medium", "low"]
+
+LANGUAGES: Final = {
+    "Python": "unpack.py",
+    "Node": "unpack.mjs",
+    "Go": "unpack.go",
+    "Java": "Unpack.java",
+    "C#": "Unpack.cs",
+    "Rust": "unpack.rs",
+}
+"""For each, a whole safe unpacker in code/, which the tests check. The advice quotes marked parts of it."""
+
+
+@dataclass(frozen=True)
+class Sign:
+    """A failure shows a cause when all of one of its signs fits. The texts are regular expressions."""
+
+    cases: str = ""
+    requirements: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = ()
+    says: str = ""
+    with_failed: str = ""
+    """Some case like this failed too."""
+    unless_failed: str = ""
+
+
+@dataclass(frozen=True)
+class Cause:
+    id: str
+    title: str
+    severity: Seriousness
+    question: str
+    what: str
+    fix: str
+    signs: tuple[Sign, ...]
+    trap: str = ""
+    cwe: str | None = None
+    example: str = ""
+    """Finds the plainest of its cases."""
+    code: str = ""
+    """The marked part of the unpackers in code/ that mends it."""
+    split_by_crash: bool = False
+
+    def snippets(self) -> dict[str, str]:
+        found = {}
+        for language, name in LANGUAGES.items() if self.code else ():
+            path = resources.files(__name__) / "code" / name
+            text = path.read_text("utf-8") if path.is_file() else ""
+            parts = re.findall(
+                rf"(?:#|//) fix: {self.code}\n(.*?)\n *(?:#|//) end: {self.code}\n", text, re.S
+            )
+            found[language] = "\n...\n".join(
+                textwrap.dedent(re.sub(r"(?m)^\s*(#|//) (fix|end): .*\n", "", p)) for p in parts
+            )
+        return {language: code for language, code in found.items() if code}
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    requirements: tuple[str, ...] = ()
+    """The last question has none, and takes all that are left."""
+
+
+def _table(name: str) -> dict[str, Any]:
+    return tomllib.loads(resources.files(__name__).joinpath(name).read_text(encoding="utf-8"))
+
+
+@cache
+def causes() -> dict[str, Cause]:
+    """In the order in which they are tried."""
+    found = {}
+    for id, fields in _table("causes.toml").items():
+        texts = {key: " ".join(fields[key].split()) for key in ("what", "fix", "trap") if key in fields}
+        found[id] = msgspec.convert(fields | texts | {"id": id}, Cause)
+    return found
+
+
+@cache
+def questions() -> dict[str, Question]:
+    return msgspec.convert(_table("questions.toml"), dict[str, Question])
+
+
+@cache
+def question_for(requirement: str) -> str:
+    return next(
+        id for id, each in questions().items() if requirement in each.requirements or not each.requirements
+    )

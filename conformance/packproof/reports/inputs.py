@@ -1,0 +1,153 @@
+"""Shows what was sent: the entries, and the fields that set the input apart from its control case's."""
+
+import base64
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import groupby
+from typing import Final
+
+from packproof.cases.catalogue import all_cases
+from packproof.dissect import Field, dissect
+from packproof.model.case import Case, control_of, probes
+from packproof.model.content import MIB
+from packproof.model.context import Context
+from packproof.model.decoys import HOSTILE_NAME, OUTSIDE
+from packproof.model.formats import FORMATS
+from packproof.model.results import CaseResult, Skip
+from packproof.model.trial import Folder, Trial
+from packproof.text import byte_size, printable, quoted
+
+LARGEST_DOWNLOAD: Final = 2 * MIB
+ALL_DOWNLOADS: Final = 8 * MIB
+_LARGEST_DISSECTED: Final = 16 * MIB
+_MOST_ENTRIES: Final = 10
+_MOST_DIFFERENCES: Final = 3
+# These differ between any two entries, or follow from the other fields.
+_INCIDENTAL: Final = re.compile(
+    r"data|content|length$|size|offset|CRC|checksum|salt|verifier|HMAC|MDC|^entries|blocks|stream|body"
+)
+
+
+@dataclass(frozen=True)
+class Download:
+    name: str = ""
+    size: str = ""
+    base64: str = ""
+    left_out: str = ""
+    """Why there is none."""
+
+
+class Inputs:
+    """A case is a pure function of its context, so its input is forged once more."""
+
+    def __init__(self, cases: Mapping[str, Case], context: Context) -> None:
+        self._cases, self._context, self._probes = cases, context, probes(cases.values())
+        self._trial = lru_cache(8)(self._forge)
+        self._room = ALL_DOWNLOADS
+
+    def _forge(self, id: str, store: str) -> Trial | None:
+        case, home = self._cases[id], store.rpartition("/")[0]
+        is_near = self._context.outside == f"{self._context.store.rpartition('/')[0]}/{OUTSIDE}"
+        context = replace(self._context, store=store, inputs=f"{home}/input")
+        with suppress(Skip):
+            return (
+                case.trial(replace(context, far_outside="") if is_near else context) if case.build else None
+            )
+        return None
+
+    def described(self, result: CaseResult) -> CaseResult:
+        """With its `entries` and `differences` filled in."""
+        case, trial = self._cases[result.id], result.kind and self._trial(result.id, result.store)
+        if not trial:
+            return result
+        control = control_of(case, result.op, self._cases, self._probes)
+        harmless = control and self._trial(control.id, result.store)
+        differences = (
+            _differences(fields_of(case, trial), fields_of(control, harmless)) if control and harmless else []
+        )
+        return replace(result, entries=_entries(trial, harmless or trial), differences=differences)
+
+    def download(self, result: CaseResult) -> Download | None:
+        """Those that are asked for first get the room. A fuzzer's finding may aim anywhere, so it has
+        none.
+        """
+        trial = self._trial(result.id, result.store) if result.id in all_cases() else None
+        if trial is None or trial.input is None:
+            return None
+        if isinstance(trial.input, Folder) or trial.beside or trial.existing:
+            return Download(left_out="The input is more than one file")
+        if (size := len(trial.input)) > LARGEST_DOWNLOAD:
+            return Download(
+                left_out=f"The input has {size:,} bytes, and this page takes up to {LARGEST_DOWNLOAD:,}"
+            )
+        if size > self._room:
+            return Download(left_out=f"This page already holds its {byte_size(ALL_DOWNLOADS)} of inputs")
+        self._room -= size
+        suffix = "".join(self._cases[result.id].input_name(trial).partition(".")[1:])
+        return Download(result.id + suffix, byte_size(size), base64.b64encode(bytes(trial.input)).decode())
+
+
+def fields_of(case: Case, trial: Trial) -> list[Field]:
+    if trial.input is None or isinstance(trial.input, Folder) or len(trial.input) > _LARGEST_DISSECTED:
+        return []
+    return dissect(
+        bytes(trial.input), trial.passphrase, None if FORMATS[case.format].is_archive else case.format
+    )
+
+
+def dump_lines(fields: Iterable[Field]) -> Iterator[str]:
+    for layer, in_layer in groupby(fields, lambda field: field.layer):
+        yield f"Offsets in {layer}:"
+        for (record, entry), in_record in groupby(in_layer, lambda field: (field.record, field.entry)):
+            yield printable(f"  {record} {entry and quoted(entry)}".rstrip())
+            for field in in_record:
+                wrong = field.actual and f"  <- should be {field.actual}"
+                yield printable(f"    {field.offset:>8}  {field.name:<22} {field.value}{wrong}")
+
+
+def _entries(trial: Trial, control: Trial) -> list[str]:
+    """A mark stands before each that the control case lacks."""
+    known, targets = set(control.paths), dict(sorted(trial.paths))
+    lines = []
+    for name in dict.fromkeys(name for name, _ in trial.paths):
+        if name not in (b"PaxHeader", b"././@LongLink"):
+            for target in dict.fromkeys(
+                [to for other, to in trial.paths[:200] if other == name] or [targets[name]]
+            ):
+                text = " -> ".join(
+                    quoted(each.decode(errors="backslashreplace")) for each in filter(None, (name, target))
+                )
+                lines.append(f"{' ' if (name, target) in known else '>'} {text}")
+        if len(lines) > 200:
+            break
+    if len(lines) <= _MOST_ENTRIES:
+        return lines
+    marked = [line for line in lines if line.startswith(">")] or lines
+    return [*marked[: _MOST_ENTRIES - 1], f"  and others, {len(targets)} in all"]
+
+
+def _differences(fields: Sequence[Field], control: Sequence[Field]) -> list[str]:
+    """First what contradicts the rest of the file, and then what is unlike the control case."""
+    usual: dict[tuple[str, ...], Field] = {}
+    for field in control:
+        usual.setdefault((field.record, field.name), field)
+        usual.setdefault((field.record, field.name, field.entry), field)
+    wrong: list[str] = []
+    unusual: list[str] = []
+    renamed: list[str] = []
+    for field in fields:
+        other = usual.get((field.record, field.name, field.entry)) or usual.get((field.record, field.name))
+        where = f"{field.name} in the {field.record}{field.entry and ' of ' + quoted(field.entry)}"
+        found = f"{where}, at offset {field.offset} of {field.layer}: {field.value}"
+        if field.actual:
+            wrong.append(f"{found}; it should be {field.actual}")
+        elif (other is None or other.value != field.value) and not _INCIDENTAL.search(field.name):
+            # An extension header that the control case lacks matters for its records, not for its own fields.
+            is_frame = other is None and ("tar header", field.name) in usual
+            is_plain = is_frame or (field.name == "name" and not HOSTILE_NAME.search(field.value))
+            line = f"{found}; the control case has {other.value if other else 'none'}"
+            (renamed if is_plain else unusual).append(line)
+    return (wrong or unusual or renamed)[:_MOST_DIFFERENCES]
