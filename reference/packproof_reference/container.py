@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from . import folder, gzip, names, tar
+from . import folder, gzip, leftovers, litter, names, tar
 from .entry import Entry, Reading
 from .limits import Budget, Limits
 from .results import Cause, Outcome, Refusal
-from .sniff import Format, refusal_for, sniff
-from .store import Store
-from .streams import Reader, file_reader
+from .sniff import Format, refusal_for, refusal_inside_gzip, sniff
+from .store import Store, check_store
+from .streams import Reader, drain, file_reader
 from .zip import reader as zip_reader
+from .zip.end import check_not_last_part
 
 Source = str | os.PathLike[str] | bytes | BinaryIO
 """A path to a file or folder, the file's bytes, or a seekable binary stream, read from its start."""
@@ -28,6 +29,7 @@ def reading_into(
     store: Store, passphrase: str | None, limits: Limits, encoding: str | None
 ) -> Iterator[Reading]:
     """Turns a refusal into the reading's outcome, and leaves nothing staged."""
+    check_store(store)
     if encoding:
         codecs.lookup(encoding)
     secret = (passphrase or "").encode(errors="surrogateescape")
@@ -40,24 +42,59 @@ def reading_into(
         store.discard()
 
 
+class Paths:
+    """Turns one archive's names into safe paths, and refuses those that no disk could hold together."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._exact = names.NameTable(reading.budget.limits.entries, exact=True)
+        self._folded = names.NameTable(reading.budget.limits.entries)
+
+    def add(self, name: str, *, folder: bool = False) -> str:
+        reading, path = self._reading, names.safe_path(name, folder=folder)
+        try:
+            self._exact.add(path, folder=folder)
+        except Refusal as refusal:
+            if refusal.cause is not Cause.NAME_COLLISION:
+                raise
+            reading.on_collision(refusal)
+        try:
+            self._folded.add(path, folder=folder)
+        except Refusal as refusal:
+            advice = (
+                "Some names differ only in case or Unicode form; a disk that folds names refuses this file."
+            )
+            reading.tolerate(refusal, advice)
+        if not names.fits_windows(path):
+            reading.outcome.note("Some names cannot be held on Windows, where this file is refused.")
+        return path
+
+
+def _drop_folder_icon(entry: Entry, reading: Reading) -> bool:
+    """The one name with a control character that ordinary archives hold. It has no content to lose."""
+    base, content = entry.name.rpartition("/")[2], Reader(entry.content)
+    if (base, content.peek(4)) not in (
+        (litter.FOLDER_ICON, b""),
+        ("._" + litter.FOLDER_ICON, litter.APPLEDOUBLE_MAGIC),
+    ):
+        return False
+    names.safe_path(entry.name.removesuffix("\r"))
+    drain(content.rest())
+    reading.outcome.note("A macOS folder icon was dropped; the game may refuse its name.")
+    return True
+
+
 def visit(source: Source, reading: Reading, store: Store, visitor: Callable[[Entry], None]) -> None:
     """Shows each entry to `visitor`. What it saw is sound only if this returns."""
 
     def visit_all(entries: Iterable[Entry]) -> None:
-        table = names.NameTable(reading.budget.limits.entries)
+        paths = Paths(reading)
         for entry in entries:
             try:
                 reading.budget.add_entry(entry.size)
-                path = names.safe_path(entry.name, folder=entry.is_folder)
-                try:
-                    table.add(path, folder=entry.is_folder)
-                except Refusal as refusal:
-                    if refusal.cause is not Cause.NAME_COLLISION:
-                        raise
-                    reading.on_collision(refusal)
-                if not names.fits_windows(path):
-                    reading.outcome.note("Some names cannot be held on Windows, where this file is refused.")
-                visitor(entry._replace(name=path))
+                if not (entry.name.endswith(litter.FOLDER_ICON) and _drop_folder_icon(entry, reading)):
+                    path = paths.add(entry.name, folder=entry.is_folder)
+                    visitor(entry if path == entry.name else entry._replace(name=path))
             except Refusal as refusal:
                 refusal.entry = entry.name if refusal.entry is None else refusal.entry
                 refusal.offset = entry.offset if refusal.offset is None else refusal.offset
@@ -71,7 +108,7 @@ def visit(source: Source, reading: Reading, store: Store, visitor: Callable[[Ent
         reading.outcome.layers.append("folder")
         visit_all(folder.entries(os.fspath(source), reading))
     else:
-        with open(source, "rb") as file:
+        with open(source, "rb", buffering=io.DEFAULT_BUFFER_SIZE) as file:
             _visit_file(file, reading, store, visit_all)
 
 
@@ -81,20 +118,45 @@ def _visit_file(
     size = file.seek(0, os.SEEK_END)
     source = file_reader(file, 0, size)
     head = source.peek(tar.BLOCK)
-    match sniff(head):
-        case Format.TAR_GZ:
-            visit_all(_tar_entries(source, reading))
-        case Format.ZIP:
-            visit_all(zip_reader.entries(file, size, reading))
-        case Format.OPENPGP if head[257:262] != b"ustar":
-            _visit_openpgp(source, reading, store, visit_all)
-        case _:
+    if sniff(head) is Format.ZIP:
+        visit_all(zip_reader.entries(file, size, reading))
+    elif entries := _tar_entries(source, reading):
+        visit_all(entries)
+    else:
+        check_not_last_part(file, size)
+        if sniff(head) is not Format.OPENPGP:
             raise refusal_for(head)
+        _visit_openpgp(source, reading, store, visit_all)
 
 
-def _tar_entries(source: Reader, reading: Reading) -> Iterator[Entry]:
+def _tar_entries(source: Reader, reading: Reading) -> Iterator[Entry] | None:
+    """None if `source` is neither gzip nor a tar."""
+    head = source.peek(tar.BLOCK)
+    if sniff(head) is Format.TAR_GZ:
+        return _gzipped_tar(source, reading)
+    return _bare_tar(source, reading) if tar.is_tar(head) else None
+
+
+def _gzipped_tar(source: Reader, reading: Reading) -> Iterator[Entry]:
     reading.outcome.layers.append("tar.gz")
-    return tar.entries(Reader(gzip.decompress(source, reading.budget, reading.on_archive_trailer)), reading)
+    content = Reader(gzip.decompress(source, reading.budget))
+    head = content.peek(tar.BLOCK)
+    if not (tar.is_tar(head) or leftovers.is_zeros(head)):
+        raise refusal_inside_gzip(head)
+    has_end = yield from tar.entries(content, reading)
+    found = leftovers.find(source, reading.budget, "the gzip stream")
+    if found and not has_end:  # It may be a damaged member, with the rest of the tar in it.
+        raise found
+    reading.skip_leftovers(found)
+
+
+def _bare_tar(source: Reader, reading: Reading) -> Iterator[Entry]:
+    """What is left of a tar.gz when a browser gunzips the download."""
+    reading.outcome.layers.append("tar")
+    oddity = Refusal(Cause.BARE_TAR, "the game does not read a bare tar; compress it with gzip", offset=0)
+    reading.tolerate(oddity, "This tar is not gzipped, so it has no checksum; the game does not read it.")
+    if not (yield from tar.entries(source, reading)):  # Nothing else would show a cut between entries.
+        raise source.cut_short("the tar, before its end marker")
 
 
 def _visit_openpgp(
@@ -103,13 +165,13 @@ def _visit_openpgp(
     from .openpgp.reader import opened  # Plain archives need not wait for the ciphers to load.
 
     reading.outcome.layers.append("openpgp")
-    with opened(source, reading.passphrase, reading.budget, reading.on_message_trailer) as content:
+    with opened(source, reading.passphrase, reading.budget, reading.note_leftovers) as content:
         head = content.peek(tar.BLOCK)
-        if sniff(head) is Format.TAR_GZ:
-            visit_all(_tar_entries(content, reading))
-            return
         if sniff(head) is not Format.ZIP:
-            raise refusal_for(head)
+            if not (tar_entries := _tar_entries(content, reading)):
+                raise refusal_for(head)
+            visit_all(tar_entries)
+            return
         ticket = store.stage(content.rest(), reread=True)  # A zip is read from its end.
     with store.reopen(ticket) as file:
         entries = zip_reader.entries(file, file.seek(0, os.SEEK_END), reading)

@@ -1,11 +1,13 @@
 """What every container yields, and the state that its layers share."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Final, NamedTuple
 
 from .limits import Budget
-from .results import Objection, Outcome, refuse
+from .results import Cause, Objection, Outcome, Refusal, refuse
+
+_LEFTOVERS: Final = "Other data follows the end of the archive. It holds no archive, and was ignored."
 
 
 class Entry(NamedTuple):
@@ -27,5 +29,24 @@ class Reading:
     passphrase: bytes
     encoding: str | None
     on_collision: Objection = refuse
-    on_archive_trailer: Objection = refuse
-    on_message_trailer: Objection = refuse
+    """Is told of one name that is used for a file and for a folder."""
+    tolerated: dict[Cause, Refusal] = field(default_factory=dict)
+    """The first oddity of each kind that was read past, for those who hold a writer to more."""
+
+    def tolerate(self, oddity: Refusal, advice: str) -> None:
+        if self.tolerated.setdefault(oddity.cause, oddity) is oddity:
+            self.outcome.note(advice)
+
+    def with_slashes(self, name: str) -> str:
+        """Archivers on Windows separate folders with backslashes, in tar as well as in zip."""
+        if "\\" in name:
+            self.outcome.note("Backslashes were read as folder separators; the game may refuse them.")
+        return name.replace("\\", "/")
+
+    def skip_leftovers(self, leftovers: Refusal | None) -> None:
+        if leftovers:
+            self.tolerate(leftovers, _LEFTOVERS)
+
+    def note_leftovers(self, _: Refusal) -> None:
+        """For those after an OpenPGP message, whose offset does not count in the archive."""
+        self.outcome.note(_LEFTOVERS)

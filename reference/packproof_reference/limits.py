@@ -15,6 +15,8 @@ NAME_DEPTH: Final = 64
 FOLDERS_PER_ENTRY: Final = 4
 EXTENSION_HEADER_BYTES: Final = MIB
 PEEK_BYTES: Final = 16 * MIB
+SEVEN_ZIP_PASSPHRASE_BYTES: Final = 99
+"""7-Zip opens no AES zip under a longer passphrase."""
 ZIPCRYPTO_BYTES: Final = 16 * MIB
 COMPRESSION_DEPTH: Final = 4
 SESSION_KEY_PACKETS: Final = 8

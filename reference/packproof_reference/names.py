@@ -9,6 +9,8 @@ from . import limits
 from .results import Cause, Refusal
 
 _CONTROL: Final = re.compile(r"[\x00-\x1f\x7f]")
+# Most names are like this, and need no closer look.
+_PLAIN: Final = re.compile(r"(?:\w[\w .-]{0,99}/){0,8}\w[\w .-]{0,99}", re.ASCII)
 _NOT_ON_WINDOWS: Final = re.compile(
     r'[<>:"|?*]|[. ](/|$)|(^|/)(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[1-9¹²³]) *(\.|/|$)', re.IGNORECASE
 )
@@ -25,7 +27,7 @@ def shown(raw: bytes) -> str:
 
 
 def is_utf8(raw: bytes) -> bool:
-    return raw.decode(errors="ignore").encode() == raw
+    return raw.isascii() or raw.decode(errors="ignore").encode() == raw
 
 
 def decode(raw: bytes, encoding: str | None) -> str:
@@ -48,13 +50,17 @@ def safe_path(name: str, *, folder: bool = False) -> str:
     def unsafe(problem: str) -> Refusal:
         return Refusal(Cause.UNSAFE_NAME, f"the name {problem}", entry=name)
 
+    if _PLAIN.fullmatch(name) and os.name != "nt":
+        return name
     if _CONTROL.search(name):
         raise unsafe("holds a control character")
     if "\\" in name:
         raise unsafe("holds a backslash")
+    if folder and not name.strip("/"):  # Dropbox names the root "/".
+        return ""
     if name.startswith("/"):
         raise unsafe("is an absolute path")
-    parts = [part for part in (name.removesuffix("/") if folder else name).split("/") if part != "."]
+    parts = [part for part in (name.rstrip("/") if folder else name).split("/") if part != "."]
     if ".." in parts:
         raise unsafe("climbs out of its folder with '..'")
     if "" in parts or not (folder or (parts and not name.endswith("/."))):
@@ -76,20 +82,26 @@ def fits_windows(path: str) -> bool:
 
 def folded(name: str) -> str:
     """Equal for two names that some file system takes for one: Unicode's canonical caseless match."""
+    if name.isascii():
+        return name.lower()
     return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).casefold())
 
 
 class NameTable:
-    """Refuses a path that could not sit beside the earlier ones on every file system."""
+    """Refuses a path that could not sit beside the earlier ones on every file system.
 
-    def __init__(self, entry_limit: int) -> None:
+    With `exact`, only on a file system that tells all names apart.
+    """
+
+    def __init__(self, entry_limit: int, *, exact: bool = False) -> None:
+        self._exact = exact
         self._folder_limit = entry_limit * limits.FOLDERS_PER_ENTRY + limits.NAME_DEPTH
         # Keyed by (number of the parent folder, folded part), so a deep path is not kept once a level.
         self._folders: dict[tuple[int, str], int] = {}
         self._files: dict[tuple[int, str], str] = {}
 
     def add(self, path: str, *, folder: bool = False) -> None:
-        parts = folded(path).split("/")
+        parts = (path if self._exact else folded(path)).split("/")
         parent = 0
         for part in parts if folder else parts[:-1]:
             if (parent, part) in self._files:

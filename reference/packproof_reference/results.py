@@ -46,6 +46,7 @@ class Cause(Enum):
 
     SEVEN_ZIP = "7z", Result.UNSUPPORTED
     BARE_TAR = "bare-tar", Result.UNSUPPORTED
+    GZIPPED_AGAIN = "gzipped-again", Result.UNSUPPORTED
     ARMOR = "armor", Result.UNSUPPORTED
     DEFLATE64 = "deflate64", Result.UNSUPPORTED
     COMPRESSION_METHOD = "compression-method", Result.UNSUPPORTED
@@ -66,7 +67,9 @@ class Cause(Enum):
 
     OPAQUE_DOCUMENT = "opaque-document", Result.UNSUPPORTED
     BAD_DOCUMENT = "bad-document", Result.DAMAGED
+    UNKNOWN_SHAPE = "unknown-shape", Result.UNSUPPORTED
     OUTSIDE_ROOTS = "outside-roots", Result.UNSUPPORTED
+    NOT_CLEAN = "not-clean", Result.UNSUPPORTED
 
     def __init__(self, slug: str, result: Result) -> None:
         self.slug = slug
@@ -101,7 +104,7 @@ class Outcome:
     entry: str | None = None
     offset: int | None = None
     layers: list[str] = field(default_factory=list)
-    """What was opened, outermost first: folder, openpgp, tar.gz, zip, zip-aes or zipcrypto."""
+    """What was opened, outermost first: folder, openpgp, tar.gz, tar, zip, zip-aes or zipcrypto."""
     files: dict[str, int] = field(default_factory=dict)
     """The size of each file that reached the store."""
     level: str | None = None

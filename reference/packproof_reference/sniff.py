@@ -16,6 +16,14 @@ class Format(StrEnum):
 
 # The packets that can open a message: the two session keys, compressed, marker, literal, encrypted.
 _FIRST_PACKET_TAGS: Final = {1, 3, 8, 10, 11, 18}
+_OTHER_FORMATS: Final = {
+    b"Rar!\x1a": "a RAR archive",
+    b"\xfd7zXZ": "xz",
+    b"BZh": "bzip2",
+    b"\x28\xb5\x2f\xfd": "Zstandard",
+    b"<!doctype html": "a web page",
+    b"<html": "a web page",
+}
 
 
 def sniff(head: bytes) -> Format:
@@ -40,9 +48,26 @@ def refusal_for(head: bytes) -> Refusal:
     """Names what the first 512 bytes are when they are nothing that can be read."""
     if sniff(head) is Format.SEVEN_ZIP:
         return Refusal(Cause.SEVEN_ZIP, "7z archives are not read; pack the files as a zip", offset=0)
-    if head[257:262] == b"ustar":
-        return Refusal(Cause.BARE_TAR, "a bare tar is not read; compress it with gzip", offset=0)
     if b"-----BEGIN PGP MESSAGE-----" in head:
         return Refusal(Cause.ARMOR, "ASCII armor is not read; convert it with gpg --dearmor", offset=0)
     message = "the content is neither a zip nor a tar.gz" if head else "the content is empty"
+    for start, what in _OTHER_FORMATS.items():
+        if head.lstrip().lower().startswith(start.lower()):
+            message += f"; it looks like {what}"
     return Refusal(Cause.UNKNOWN_FORMAT, message, offset=0)
+
+
+def refusal_inside_gzip(head: bytes) -> Refusal:
+    """The same for a gzip stream that holds no tar."""
+    inner = {
+        Format.TAR_GZ: "gzipped twice",
+        Format.ZIP: "a zip inside gzip",
+        Format.SEVEN_ZIP: "a 7z inside gzip",
+    }
+    what = inner.get(sniff(head))
+    if sniff(head) is Format.OPENPGP and head[2:3] in (b"\4", b"\5", b"\6"):
+        what = "an OpenPGP message inside gzip"
+    if what is None:
+        return Refusal(Cause.UNKNOWN_FORMAT, "the gzip stream does not hold a tar", offset=0)
+    message = f"the file is {what}, as happens when a web server compresses a download; gunzip it once"
+    return Refusal(Cause.GZIPPED_AGAIN, message, offset=0)

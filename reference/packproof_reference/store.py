@@ -3,14 +3,18 @@
 import errno
 import io
 import os
-import shutil
-import tempfile
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, Final, Protocol
 
+from .limits import KIB, MIB
 from .streams import drain
+
+_SMALL_FILE_BYTES: Final = 128 * KIB
+_SMALL_FILES_BYTES: Final = 12 * MIB
+_CREATE: Final = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
 class Store(Protocol):
@@ -27,6 +31,14 @@ class Store(Protocol):
 
     def discard(self) -> None:
         """Drops whatever is still staged. Always called last."""
+
+
+def check_store(store: object) -> None:
+    if not hasattr(store, "stage") or isinstance(store, type):
+        example = (
+            f"DirectoryStore({os.fspath(store)!r})" if isinstance(store, str | Path) else "MemoryStore()"
+        )
+        raise TypeError(f"store must be a Store, such as {example}, not {type(store).__name__}")
 
 
 class MemoryStore:
@@ -53,90 +65,96 @@ class MemoryStore:
 
 
 class DirectoryStore:
-    """A folder on disk, created on the first commit if it is not there."""
+    """A folder on disk, created on the first commit if it is not there.
+
+    Small files wait in memory, so that each costs three system calls. Others wait in a private folder.
+    """
 
     def __init__(self, root: str | os.PathLike[str]) -> None:
-        self.root = Path(os.path.realpath(root))
+        self.root = Path(root).absolute() if os.path.isdir(root) else Path(os.path.realpath(root))
+        self._staged: list[bytes | str] = []
+        """Each ticket's content, or the path of the file that holds it."""
+        self._room = _SMALL_FILES_BYTES
         self._staging: str | None = None
-        self._count = 0
 
     def stage(self, chunks: Iterable[bytes], *, reread: bool = False) -> int:
-        if self._staging is None:
-            self._staging = tempfile.mkdtemp(prefix=".packproof-", dir=self._staging_parent())
-        self._count += 1
-        ticket = self._count
-        with open(self._staged(ticket), "xb", buffering=io.DEFAULT_BUFFER_SIZE) as file:
-            file.writelines(chunks)
-        return ticket
+        rest, held, size = iter(chunks), [], 0
+        for chunk in rest:
+            held.append(chunk)
+            size += len(chunk)
+            if size > _SMALL_FILE_BYTES or size > self._room:
+                self._staged.append(self._spill(chain(held, rest)))
+                break
+        else:
+            self._room -= size
+            self._staged.append(b"".join(held))
+        return len(self._staged) - 1
 
     def reopen(self, ticket: int) -> BinaryIO:
-        return open(self._staged(ticket), "rb")
+        staged = self._staged[ticket]
+        return io.BytesIO(staged) if isinstance(staged, bytes) else open(staged, "rb")
 
     def commit(self, files: Mapping[str, int], folders: Iterable[str] = ()) -> None:
-        with ExitStack() as undo:
-            for folder in reversed([self.root, *self.root.parents]):
-                _make_folder(str(folder), undo)
-            made = {""}
-            for path in [*folders, *(name.rpartition("/")[0] for name in files)]:
-                self._make_folders(path, made, undo)
+        with all_or_nothing() as created:
+            make_folders(self.root, created)
+            ready = {""}
+            for path in chain(folders, (name.rpartition("/")[0] for name in files)):
+                self._make_subfolders(path, ready, created)
             for name, ticket in files.items():
-                target = self._path(name)
-                if os.path.lexists(target):
-                    raise FileExistsError(errno.EEXIST, "already exists, and is never overwritten", target)
-                undo.callback(_remove_if_there, target)
-                _move(self._staged(ticket), target)
-            undo.pop_all()
+                place(self._staged[ticket], self._path(name), created)
 
     def discard(self) -> None:
+        self._staged, self._room = [], _SMALL_FILES_BYTES
         if self._staging is not None:
+            import shutil
+
             shutil.rmtree(self._staging)
             self._staging = None
 
+    def _spill(self, chunks: Iterable[bytes]) -> str:
+        if self._staging is None:
+            import tempfile  # A small archive need not wait for this to load.
+
+            self._staging = tempfile.mkdtemp(prefix=".packproof-", dir=self._staging_parent())
+        path = f"{self._staging}/{len(self._staged)}"
+        with open(path, "wb", buffering=io.DEFAULT_BUFFER_SIZE) as file:
+            file.writelines(chunks)
+        return path
+
     def _path(self, name: str) -> str:
         """Names go to disk as UTF-8 whatever the locale, as they are read from it."""
-        return f"{self.root}/{os.fsdecode(name.encode(errors='surrogateescape'))}"
-
-    def _staged(self, ticket: int) -> str:
-        return f"{self._staging}/{ticket}"
+        spelt = name if name.isascii() else os.fsdecode(name.encode(errors="surrogateescape"))
+        return f"{self.root}/{spelt}"
 
     def _staging_parent(self) -> Path | None:
         """Beside the store, where a commit is a rename; failing that, the system's temporary folder."""
-        parent = next((folder for folder in self.root.parents if folder.exists()), None)
-        return parent if parent and os.access(parent, os.W_OK) and not os.path.ismount(self.root) else None
+        root = self.root.resolve()
+        parent = next((folder for folder in root.parents if folder.exists()), None)
+        return parent if parent and os.access(parent, os.W_OK) and not os.path.ismount(root) else None
 
-    def _make_folders(self, path: str, made: set[str], undo: ExitStack) -> None:
-        if path not in made:
-            self._make_folders(path.rpartition("/")[0], made, undo)
-            _make_folder(self._path(path), undo)
-            made.add(path)
-
-
-def _make_folder(path: str, undo: ExitStack) -> None:
-    if os.path.islink(path):
-        raise FileExistsError(errno.EEXIST, "is a link, and is never written through", path)
-    if not os.path.isdir(path):
-        os.mkdir(path)
-        undo.callback(os.rmdir, path)
-
-
-def _move(source: str, target: str) -> None:
-    try:
-        os.rename(source, target)
-    except OSError as error:
-        if error.errno != errno.EXDEV:
-            raise
-        shutil.copyfile(source, target)
-
-
-def _remove_if_there(path: str) -> None:
-    Path(path).unlink(missing_ok=True)
+    def _make_subfolders(self, path: str, ready: set[str], created: list[str]) -> None:
+        if path in ready:
+            return
+        self._make_subfolders(path.rpartition("/")[0], ready, created)
+        target = self._path(path)
+        try:
+            os.mkdir(target)
+            created.append(target)
+        except FileExistsError:
+            if os.path.islink(target):
+                raise FileExistsError(
+                    errno.EEXIST, "is a link, and is never written through", target
+                ) from None
+            if not os.path.isdir(target):
+                raise
+        ready.add(path)
 
 
 class NullStore(DirectoryStore):
     """Checks everything and keeps nothing. What must be read twice waits in the temporary folder."""
 
     def __init__(self) -> None:
-        super().__init__(os.curdir)
+        super().__init__(os.sep)
 
     def stage(self, chunks: Iterable[bytes], *, reread: bool = False) -> int:
         if reread:
@@ -149,3 +167,42 @@ class NullStore(DirectoryStore):
 
     def _staging_parent(self) -> None:
         return None
+
+
+@contextmanager
+def all_or_nothing() -> Iterator[list[str]]:
+    """Yields a list for the paths that the block creates, and removes them if it fails."""
+    created: list[str] = []
+    try:
+        yield created
+    except BaseException:
+        for path in reversed(created):
+            with suppress(OSError):
+                os.rmdir(path) if os.path.isdir(path) else os.unlink(path)
+        raise
+
+
+def make_folders(folder: Path, created: list[str]) -> None:
+    if not folder.is_dir():
+        make_folders(folder.parent, created)
+        folder.mkdir()
+        created.append(str(folder))
+
+
+def place(staged: bytes | str, target: str, created: list[str]) -> None:
+    """Makes a new file from content, or from a staged file. Never replaces a file or follows a link."""
+    try:
+        descriptor = os.open(target, _CREATE, 0o666)
+    except FileExistsError:
+        raise FileExistsError(errno.EEXIST, "already exists, and is never overwritten", target) from None
+    created.append(target)
+    try:
+        while isinstance(staged, bytes) and staged:
+            staged = staged[os.write(descriptor, staged) :]
+    finally:
+        os.close(descriptor)
+    if isinstance(staged, str):
+        import shutil
+
+        os.unlink(target)  # Renaming over a file would make ext4 write the new one to disk at once.
+        shutil.move(staged, target, shutil.copyfile)

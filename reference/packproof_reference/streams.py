@@ -1,12 +1,16 @@
 """Layers are iterators of byte chunks. A Reader gives one the calls that a parser needs."""
 
-import zlib
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO, Final
+
+from zlib_ng import zlib_ng
 
 from .results import Cause, Refusal
 
 CHUNK: Final = 256 * 1024
+RAW_DEFLATE, ZLIB, GZIP = -15, 15, 31
+"""The three framings, as zlib's window bits name them."""
+DEFLATE_LEVEL: Final = 5
 
 
 class Reader:
@@ -35,6 +39,8 @@ class Reader:
 
     def read(self, count: int) -> bytes:
         """`count` bytes, or fewer at the end."""
+        if self._position + count <= len(self._chunk):
+            return self.some(count) if count else b""
         parts = []
         while count and (data := self.some(count)):
             parts.append(data)
@@ -90,16 +96,23 @@ def drain(chunks: Iterable[bytes]) -> None:
         pass
 
 
+def deflate(chunks: Iterable[bytes], level: int = DEFLATE_LEVEL, *, final: bool = True) -> Iterator[bytes]:
+    """Raw deflate. A stream that is not final ends on a byte, where another can go on."""
+    deflater = zlib_ng.compressobj(level, wbits=RAW_DEFLATE)
+    yield from map(deflater.compress, chunks)
+    yield deflater.flush(zlib_ng.Z_FINISH if final else zlib_ng.Z_SYNC_FLUSH)
+
+
 def inflate(source: Reader, window_bits: int, what: str) -> Iterator[bytes]:
     """One deflate, zlib or gzip stream. Leaves `source` on the byte after it."""
-    inflater = zlib.decompressobj(window_bits)
+    inflater = zlib_ng.decompressobj(window_bits)
     # zlib copies the input that it leaves, so a stream is fed little until it proves long.
     feed = 4096
     while not inflater.eof:
         data = source.some(feed)
         try:
             output = inflater.decompress(data, CHUNK)
-        except zlib.error as error:
+        except zlib_ng.error as error:
             reason = str(error).rpartition(": ")[2]
             is_checksum = reason in ("incorrect data check", "incorrect length check", "header crc mismatch")
             cause = Cause.BAD_CHECKSUM if is_checksum else Cause.BAD_COMPRESSION

@@ -1,43 +1,33 @@
-"""Checking all of a file, for those who must know whether a small fault hides a worse one."""
+"""Checking all of a file, for those who hold its writer to more than a reader needs."""
 
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass
 
 from .container import Source, reading_into, visit
 from .entry import Entry
 from .limits import DEFAULT_LIMITS, Limits
-from .results import Outcome, Refusal
+from .results import Cause, Outcome, Refusal
 from .store import NullStore
 from .streams import drain
 
 
 @dataclass
 class Survey:
-    """The first fault of each kind that was read past. A trailer's offset is where its layer ends."""
-
-    outcome: Outcome = field(default_factory=Outcome)
+    outcome: Outcome
     """Ok if nothing else is wrong, which does not mean that the file may be unpacked."""
-    collision: Refusal | None = None
-    archive_trailer: Refusal | None = None
-    message_trailer: Refusal | None = None
+    oddities: dict[Cause, Refusal]
+    """The first of each kind that was read past. The offset of trailing data is the archive's end."""
 
 
 def survey(source: Source, *, passphrase: str | None = None, limits: Limits = DEFAULT_LIMITS) -> Survey:
-    """Reads as `extract` does and keeps nothing, but goes on past names that collide and trailing data."""
-    found, store = Survey(), NullStore()
-
-    def note(kind: str, refusal: Refusal) -> None:
-        setattr(found, kind, getattr(found, kind) or refusal)
+    """Reads as `extract` does and keeps nothing, but goes on past one name for a file and a folder."""
+    store = NullStore()
 
     def check(entry: Entry) -> None:
         drain(entry.content)
         if not entry.is_folder:
-            found.outcome.files[entry.name] = entry.size
+            reading.outcome.files[entry.name] = entry.size
 
     with reading_into(store, passphrase, limits, None) as reading:
-        found.outcome = reading.outcome
-        reading.on_collision = partial(note, "collision")
-        reading.on_archive_trailer = partial(note, "archive_trailer")
-        reading.on_message_trailer = partial(note, "message_trailer")
+        reading.on_collision = lambda clash: reading.tolerate(clash, "Some names collide.")
         visit(source, reading, store, check)
-    return found
+    return Survey(reading.outcome, reading.tolerated)

@@ -5,44 +5,61 @@ the odd ways in which writers fill them in cannot refuse a file.
 """
 
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
 from typing import Final
 
-from . import limits, names
+from zlib_ng import zlib_ng
+
+from . import leftovers, limits, names
 from .entry import Entry, Reading
 from .limits import Budget
 from .results import Cause, Refusal
 from .streams import Reader, drain
 
 BLOCK: Final = 512
-_ZERO_BLOCK: Final = bytes(BLOCK)
+_LONGEST_RECORD: Final = 64 * BLOCK
 _FILE_TYPES: Final = (b"0", b"\0", b"7")
 _EXTENSION_TYPES: Final = (b"x", b"X", b"g", b"L", b"K", b"V")
 _OCTAL: Final = re.compile(rb" *([0-7]*)[ \0]*")
 _PAX_RECORD: Final = re.compile(rb"([0-9]{1,10}) ([^=\n]+)=")
 _SPARSE: Final = "sparse files are not read; pack without --sparse, or with bsdtar's --no-read-sparse"
+_LISTED_TWICE: Final = (
+    "the entry is a hard link to itself, which tar writes when it is given a file twice, as by "
+    "`find . | tar -T -`; pack again with --no-recursion, or name only the folder"
+)
 
 Overrides = dict[bytes, bytes]
 
 
-def entries(source: Reader, reading: Reading) -> Iterator[Entry]:
+def is_tar(head: bytes) -> bool:
+    return head[257:262] == b"ustar" or (len(head) == BLOCK and _has_checksum(head))
+
+
+def entries(stream: Reader, reading: Reading) -> Generator[Entry, None, bool]:
+    """Returns whether the tar has an end marker."""
+    past = _Past()
+    source = Reader(past.watching(stream.rest()))
     overrides: Overrides = {}
     pending: set[bytes] = set()
     while True:
         offset = source.offset
         try:
             header = source.read(BLOCK)
-            if not header.strip(b"\0"):
+            if leftovers.is_zeros(header):
                 if pending:
                     raise source.cut_short("an entry that has only its extension header")
-                _check_end(source, reading.budget)
-                return
-            _check_header(header, source, first=offset == 0)
+                _check_end(source, past, reading.budget)
+                return len(header) == BLOCK
+            _check_header(header, source)
+            # Without its extension header, a copy of this one must not stand for some other file.
+            if b"path" not in overrides or _text(header[:100]) in overrides[b"path"]:
+                past.headers.append(offset)
             kind = header[156:157]
             if kind in _EXTENSION_TYPES:
                 _read_extension(header, source, reading.budget, overrides, pending)
                 continue
-            entry = _entry(header, overrides, source, reading.encoding, offset)
+            entry = _entry(header, overrides, source, reading, offset)
         except Refusal as refusal:
             refusal.offset = offset if refusal.offset is None else refusal.offset
             raise
@@ -57,19 +74,17 @@ def _has_checksum(header: bytes) -> bool:
     if not stated or not stated[1]:
         return False
     summed = header[:148] + header[156:]
-    unsigned = sum(summed.replace(b"\0", b"")) + 8 * ord(" ")
+    # The low half of an Adler-32 is one more than the sum of the bytes, and half a header cannot overflow it.
+    unsigned = sum(zlib_ng.adler32(half) % 2**16 - 1 for half in (summed[:252], summed[252:])) + 8 * ord(" ")
     # Some old writers summed signed bytes.
     return int(stated[1], 8) == unsigned or int(stated[1], 8) == unsigned - 256 * sum(b > 127 for b in summed)
 
 
-def _check_header(header: bytes, source: Reader, *, first: bool) -> None:
-    if len(header) == BLOCK and _has_checksum(header):
-        return
-    if first and header[257:262] != b"ustar":
-        raise Refusal(Cause.UNKNOWN_FORMAT, "the gzip stream does not hold a tar")
+def _check_header(header: bytes, source: Reader) -> None:
     if len(header) < BLOCK:
         raise source.cut_short("a tar header")
-    raise Refusal(Cause.BAD_CHECKSUM, "a tar header does not match its checksum")
+    if not _has_checksum(header):
+        raise Refusal(Cause.BAD_CHECKSUM, "a tar header does not match its checksum")
 
 
 def _size(header: bytes) -> int:
@@ -93,10 +108,12 @@ def _header_name(header: bytes) -> bytes:
     return prefix + b"/" + name if prefix else name
 
 
-def _entry(header: bytes, overrides: Overrides, source: Reader, encoding: str | None, offset: int) -> Entry:
+def _entry(header: bytes, overrides: Overrides, source: Reader, reading: Reading, offset: int) -> Entry:
     raw_name = overrides.get(b"path", _header_name(header))
-    name = names.decode(raw_name, None if names.is_utf8(raw_name) else encoding)
+    name = reading.with_slashes(names.decode(raw_name, None if names.is_utf8(raw_name) else reading.encoding))
     kind = header[156:157]
+    if kind == b"1" and _text(header[157:257]).removeprefix(b"./") == raw_name[:100].removeprefix(b"./"):
+        raise Refusal(Cause.LINK, _LISTED_TWICE, entry=name)
     if kind in (b"1", b"2"):
         raise Refusal(Cause.LINK, "links are not unpacked; pack the file itself", entry=name)
     if kind == b"S":
@@ -155,13 +172,43 @@ def _pax_records(body: bytes, budget: Budget) -> Iterator[tuple[bytes, bytes]]:
         position = end
 
 
-def _check_end(source: Reader, budget: Budget) -> None:
-    """Reads on from the first zero block, so that the gzip trailer is checked and no entry is missed."""
-    if source.peek(1).strip(b"\0"):
+class _Past:
+    """The last two records of the stream, and where the latest headers were."""
+
+    def __init__(self) -> None:
+        self.data = b""
+        self.headers: deque[int] = deque(maxlen=2 * _LONGEST_RECORD // BLOCK)
+
+    def watching(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        kept = 2 * _LONGEST_RECORD
+        for chunk in chunks:
+            self.data = (chunk if len(chunk) >= kept else self.data + chunk)[-kept:]
+            yield chunk
+
+    def repeats(self, tail: bytes, end: int) -> bool:
+        """Whether the stream, which ends at `end` with `tail`, held those same entries before."""
+        found = self.data.rfind(tail, 0, len(self.data) - len(tail))
+        copy = end - len(self.data) + found
+        headers = (copy + at for at in range(0, len(tail), BLOCK) if _has_checksum(tail[at : at + BLOCK]))
+        first = next(headers, None)
+        return found >= 0 and (first is None or first in self.headers)
+
+
+def _check_end(source: Reader, past: _Past, budget: Budget) -> None:
+    """Reads on from the first zero block, so that the gzip trailer is checked and no entry is missed.
+
+    POSIX leaves the rest of the last record undefined. Ant, for one, leaves the record before it there.
+    """
+    start, tail = source.offset, source.peek(_LONGEST_RECORD)
+    if len(tail) < _LONGEST_RECORD:
+        if leftovers.is_zeros(tail):
+            return
+        zero_blocks = (len(tail) - len(tail.lstrip(b"\0"))) // BLOCK
+        if past.repeats(tail[zero_blocks * BLOCK :], start + len(tail)):
+            return
+    if tail[0]:  # A header has a name there. Some writers spoil the rest of the second zero block.
         raise Refusal(Cause.AMBIGUOUS, "data follows a single zero block, where readers disagree on the end")
-    # POSIX leaves the rest of the last record undefined, and some writers spoil the second zero
-    # block too, so from here only another header is an objection.
-    while block := source.read(BLOCK):
-        budget.add_overhead(BLOCK - limits.RECORD_COST)
-        if block != _ZERO_BLOCK and _has_checksum(block):
-            raise Refusal(Cause.TRAILING_DATA, "another entry follows the end of the tar")
+    rest = Reader(leftovers.scanned(source, budget))
+    while block := rest.read(BLOCK):
+        if _has_checksum(block):
+            raise leftovers.hidden_archive(start)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import tracemalloc
 import unicodedata
 
 import pytest
@@ -75,7 +76,7 @@ def test_absolute_files_are_collected_once_each(tmp_path, put, build):
         (3, "https://example.invalid/a.ogg", "unreachable"),
         (4, "a.ogg", "unreachable"),
         *[(1, uri, "missing") for uri in ["gone.ogg", "folder", "fifo", "loop", "x" * 300]],
-        *[(2, uri, "missing") for uri in ["C:\\a.ogg", "level.json", "/a\0b", "/\ud800"]],
+        *[(2, uri, "missing") for uri in ["C:\\a.ogg", "level.json"]],
         *[
             (1, uri, "bad_path")
             for uri in ["../a.ogg", "/a.ogg", "a\\b", "./a", "C:a", "a//b", "a/", "\ud800"]
@@ -107,11 +108,54 @@ def test_leaving_the_folder_takes_a_root(tmp_path, put, build, way):
     reference = {"absolute": private, "dotted": tmp_path / "level/../level-private/a.ogg"}.get(way, way)
     with pytest.raises(Refusal) as caught:
         build(reference, roots=[tmp_path / "level-p"])
-    assert caught.value.cause is Cause.OUTSIDE_ROOTS
-    assert str(private) in caught.value.message
+    assert (caught.value.cause, caught.value.entry) == (Cause.OUTSIDE_ROOTS, str(reference))
     assert [file.real_path for file in build(reference, roots=[private.parent]).files.values()] == [
         str(private)
     ]
+
+
+@pytest.mark.parametrize("way", ["absolute", "link.ogg", "linked/a.ogg", "loop/../link.ogg", "unreferenced"])
+def test_the_answer_does_not_show_what_exists_outside_the_roots(tmp_path, put, build, way):
+    put("level/other")
+    links = {"link.ogg": "../private/a.ogg", "linked": "../private", "loop": "loop", "via": way}
+    for name, target in links.items():
+        (tmp_path / "level" / name).symlink_to(target)
+
+    def answer():
+        try:
+            plan = build({"absolute": tmp_path / "private/a.ogg"}.get(way, "via"))
+        except Refusal as refusal:
+            return vars(refusal)
+        return plan.files, plan.report
+
+    before = answer()
+    put("private/a.ogg")
+    assert answer() == before
+
+
+@pytest.mark.parametrize("name", ["gone.ogg", "a\0b", "\ud800", "x" * 300])
+def test_an_absent_file_under_a_root_is_missing(tmp_path, build, name):
+    assert counts(build(tmp_path / name, roots=[tmp_path])) == {"resource_missing": 1}
+
+
+def test_a_file_that_is_named_under_an_unknown_key_is_not_dropped(tmp_path, put):
+    put("level.json", json.dumps({"v": {"resources": {"v": {"music": {"file": "ü/v1.2.ogg"}}}}}).encode())
+    put("other.ogg")
+    assert counts(builder.build(Sources(tmp_path, ()), Mode.ZIP, Limits())) == {"unreferenced_dropped": 1}
+    put("ü/v1.2.ogg")
+    with pytest.raises(Refusal, match=r"'ü/v1\.2\.ogg' under an unknown key"):
+        builder.build(Sources(tmp_path, ()), Mode.ZIP, Limits())
+
+
+@pytest.mark.parametrize("filler", [b"[],", b"{}, ", b'"\\ud800",', b"0,"])
+def test_a_document_takes_a_few_times_its_size(filler):
+    data = b'{"g":1,"v":{"x":[' + filler * 300_000 + b"0]}}"
+    tracemalloc.start()
+    try:
+        documents.parse_level(data)
+        assert tracemalloc.get_traced_memory()[1] < 5 * len(data)
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("name", ["metadata.json", "ai/manifest.json", "ai/notes.md"])
@@ -146,13 +190,13 @@ def test_opaque_documents_are_refused(tmp_path, put, name):
 
 def test_ai_notes_travel_within_their_rules(put, build):
     put("level/ai/manifest.json", b"\xef\xbb\xbf{ }\r\n")
-    for name in ["CONTEXT.md", "Upper.md", "con.md", "x.txt", "sub/x.md"]:
+    for name in ["CONTEXT.md", "Upper.md", "context.md", "con.md", "x.txt", "sub/x.md"]:
         put(f"level/ai/{name}")
     for name, size in zip("abcde", [2**18 + 1, *[2**18] * 4], strict=True):
         put(f"level/ai/{name}.md", bytes(size))
     plan = build()
     assert list(plan.files) == ["ai/CONTEXT.md", "ai/b.md", "ai/c.md", "ai/d.md", "ai/manifest.json"]
-    assert counts(plan) == {"unreferenced_dropped": 6}
+    assert counts(plan) == {"unreferenced_dropped": 7}
 
 
 @pytest.mark.parametrize(
@@ -160,6 +204,11 @@ def test_ai_notes_travel_within_their_rules(put, build):
     [
         (b'{"share":false}', Mode.ZIP, "ai_context_withheld"),
         (b'{"share":"no"}', Mode.ZIP, "ai_context_withheld"),
+        (b'{"Share":false}', Mode.ZIP, "ai_context_withheld"),
+        (b'{"share":null}', Mode.ZIP, "ai_context_withheld"),
+        (b'{"share":true,"SHARE":false}', Mode.ZIP, "ai_context_withheld"),
+        (b'{"share":true,"format":"one"}', Mode.ZIP, "ai_context_withheld"),
+        (b"[]", Mode.ZIP, "ai_context_withheld"),
         (b"{", Mode.ZIP, "ai_context_withheld"),
         (b'{"share":true}', Mode.ZIP_ENCRYPTED, "ai_context_withheld"),
         (None, Mode.ZIP, "unreferenced_dropped"),
@@ -233,12 +282,21 @@ def test_a_rewrite_changes_no_other_byte():
         (b'{"a":1,}', "not JSON"),
         (b"{}{}", "not JSON"),
         ("{}".encode("utf-16"), "UTF-8"),
+        (b'{"a":"\\udXYZ"}', "not JSON"),
         (b'{"g":2}', "generation 2"),
+        (b'{"v":{"resources":{"g":2,"v":{}}}}', "v.resources is of generation 2"),
+        (b'{"resources":{}}', 'has the key "resources" but no "v"'),
+        (b'{"v":{"resources":{"audios":[]}}}', 'v.resources has the key "audios" but no "v"'),
+        (level_json("a").replace(b"audios", b"sounds"), 'the key "sounds" holds resources'),
+        (level_json("a").replace(b"resources", b"Resources"), 'the key "Resources" holds resources'),
+        (level_json("a").replace(b"src", b"sources"), 'has the key "sources" but no "src"'),
+        (level_json({"uri_type": 1, "path": "a"}), 'has the key "path" but no "uri"'),
         (b'{"v":{},"\\u0076":{}}', "twice"),
         (b'{"v":{"resources":{"v":{"fonts":{}}}}}', "v.resources.v.fonts is not a list"),
         (level_json({"uri": 1}), "not a string"),
         (level_json({"uri_type": "1"}), "not a whole number"),
-        pytest.param(b'{"a":' + b"[" * 128 + b"]" * 128 + b"}", "nested", id="deep"),
+        pytest.param(b'{"a":' + b"[" * 200_000 + b"]" * 200_000 + b"}", "nested", id="deep"),
+        pytest.param(b"{" + b'"":0,' * jsontext.MEMBERS + b'"v":{}}', "of their fields", id="many keys"),
         pytest.param(level_json(*[{}] * 65536), "more than 65536", id="many"),
     ],
 )
@@ -253,16 +311,16 @@ def test_a_document_past_the_size_limit_is_not_read(tmp_path, put):
         builder.build(Sources(tmp_path, ()), Mode.ZIP, Limits())
 
 
-texts = st.text(' "\\[{\n\0é')
+texts = st.text(' "\\[{\n\0éud\ud800')
 values = st.recursive(
     texts | st.integers(), lambda inner: st.lists(inner) | st.dictionaries(texts, inner), max_leaves=8
 )
 
 
 @quick
-@given(values, st.integers(1, 9))
-def test_compacting_agrees_with_json_wherever_the_chunks_end(value, chunk):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(jsontext, "CHUNK", chunk)
-        text, _ = jsontext.read(json.dumps({"a": value}, indent=1, ensure_ascii=False).encode(), {})
-    assert text == json.dumps({"a": value}, separators=",:", ensure_ascii=False).encode()
+@given(values, values)
+def test_compacting_and_spans_agree_with_json(other, wanted):
+    document = {"a": other, "b": [wanted]}
+    text, found = jsontext.read(json.dumps(document, indent=1).encode(), {"b": [None]})
+    assert text == json.dumps(document, separators=",:").encode()
+    assert json.loads(text[slice(*found["b"][0])]) == wanted

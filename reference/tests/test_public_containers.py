@@ -7,14 +7,13 @@ import json
 
 import pytest
 
-from packproof_reference import Cause, Limits, MemoryStore, Refusal, extract
+from packproof_reference import Cause, Limits, MemoryStore, Refusal, extract, read_level
 from packproof_reference.limits import Budget
 from packproof_reference.openpgp.reader import opened
 from packproof_reference.streams import Reader
 
 REFUSED = {
     "zip-deflate64-text.zip": Cause.DEFLATE64,
-    "zip-cp866.zip": Cause.NAME_COLLISION,
     "pgp-rfc9580-eax.asc": Cause.EAX,
     "pgp-rfc9580-argon2.asc": Cause.KEY_DERIVATION_COST,
 }
@@ -75,5 +74,20 @@ def test_what_is_not_read_as_it_stands_is_refused_by_name(manifest):
         cause = extract(sample["bytes"], MemoryStore(), passphrase="password").cause
         if name in CODE_PAGES:
             assert cause is Cause.NAME_ENCODING, name
-        elif name.endswith((".tar", ".asc")):
-            assert cause is (Cause.BARE_TAR if name.endswith(".tar") else Cause.ARMOR), name
+        elif name.endswith(".asc"):
+            assert cause is Cause.ARMOR, name
+
+
+def test_ordinary_files_give_their_right_results(samples):
+    folder = samples / "ordinary"
+    records = json.loads((folder / "manifest.json").read_text(encoding="utf-8"))
+    named = {"gzipped-twice.tar.gz": "gzipped twice", "gzipped-zip.zip": "zip inside gzip"}
+    named["self-hard-link.tar.gz"] = "given a file twice"
+    assert records
+    for sample in records:
+        name, store = sample["file"], MemoryStore()
+        outcome = read_level(folder / name, store, passphrase=sample["passphrase"])
+        if name in named:
+            assert named[name] in outcome.message
+        else:
+            assert {path: sha256(content) for path, content in store.files.items()} == sample["files"], name

@@ -22,6 +22,7 @@ COMMANDS = {
     "compare": "draw several JSON reports as one matrix",
     "corpus": "export the golden files and forged cases as plain files",
     "inspect": "say what a file is and whether it is sound",
+    "peek": "print a level's metadata without unpacking the level",
     "unpack": "unpack a level, an archive or a Game Maker file",
     "pack": "export a level, or build a Game Maker file",
     "install": "split a GEX into its GED, DAT and help file",

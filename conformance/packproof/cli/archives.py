@@ -12,7 +12,7 @@ from .progress import byte_progress
 
 _ADVICE = {
     Cause.NO_PASSPHRASE: "Set PACKPROOF_PASSPHRASE or give --passphrase-file.",
-    Cause.NO_LEVEL: "For an archive that holds no level, give --any.",
+    Cause.NO_LEVEL: "To read an archive that is not a level, add --any.",
     Cause.TOO_MANY_ENTRIES: "--max-entries raises the limit.",
     Cause.ENTRY_TOO_LARGE: "--max-entry-bytes raises the limit.",
     Cause.TOTAL_TOO_LARGE: "--max-total-bytes raises the limit.",
@@ -55,6 +55,16 @@ def describe_refusal(outcome: Outcome) -> str:
     if outcome.cause in _ADVICE:
         lines.append(_ADVICE[outcome.cause])
     return "\n".join(map(printable, lines))
+
+
+def as_json(outcome: Outcome, *more: str) -> dict[str, object]:
+    """The keys that every command's --json has, and the outcome's fields that `more` names."""
+    keys = ("result", "cause", "message", "entry", "offset", *more, "notes")
+    return {key: getattr(outcome, key) for key in keys} | {"cause": outcome.cause and outcome.cause.slug}
+
+
+def listed_files(outcome: Outcome) -> list[dict[str, object]]:
+    return [{"name": name, "size": size} for name, size in outcome.files.items()]
 
 
 def print_notes(outcome: Outcome) -> None:

@@ -37,5 +37,10 @@ def _holds_zlib_header(head: bytes) -> bool:
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
-    group.add_argument("--ged", type=Path, metavar="FILE", help="a DAT's GED (default: the one beside it)")
-    group.add_argument("--no-ged", action="store_true", help="read a DAT alone, and number its files")
+    group.add_argument(
+        "--ged",
+        type=Path,
+        metavar="FILE",
+        help="the GED that names a DAT's files (default: the one beside it)",
+    )
+    group.add_argument("--no-ged", action="store_true", help="read a DAT without a GED, and number its files")

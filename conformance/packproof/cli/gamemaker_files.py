@@ -3,13 +3,14 @@
 import argparse
 import json
 import sys
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from packproof.errors import UsageError
 from packproof.text import byte_size, printable, shortened
-from packproof_reference import DirectoryStore, Limits, NullStore, Outcome, Refusal
+from packproof_reference import Cause, DirectoryStore, NullStore, Outcome, Refusal
 from packproof_reference import gamemaker as codec
 from packproof_reference.gamemaker.text import DEFAULT_ENCODING, shown
 
@@ -74,9 +75,7 @@ def inspect(arguments: argparse.Namespace, kind: Kind) -> int:
 
 
 def _as_json(outcome: codec.Opened, encoding: str) -> dict[str, object]:
-    return {name: getattr(outcome, name) for name in ("result", "message", "entry", "offset", "layers")} | {
-        "cause": outcome.cause and outcome.cause.slug,
-        "notes": outcome.notes,
+    return archives.as_json(outcome, "layers") | {
         "seed": outcome.seed,
         "package": outcome.package and codec.package_to_json(outcome.package, encoding),
         "blocks": [asdict(block) for block in outcome.blocks],
@@ -130,15 +129,51 @@ def pack(arguments: argparse.Namespace) -> int:
     source, output = Path(arguments.source), Path(arguments.output)
     description = source / codec.DESCRIPTION_NAME if source.is_dir() else source
     if source.is_dir() and not description.is_file():
-        raise UsageError(f"{source} has no {codec.DESCRIPTION_NAME}; `packproof unpack` makes such a folder")
-    if kind_of(source):
+        raise UsageError(
+            f"{source} has no {codec.DESCRIPTION_NAME}; name a .ged file, or a folder from `packproof unpack`"
+        )
+    source_kind, kind = kind_of(source), KINDS["." + output.name.lower().rpartition(".")[2]]
+    if source_kind in ("gex", "dat"):
         raise UsageError(f"{source} is a Game Maker file; `packproof unpack` it, and pack that folder")
-    kind = KINDS["." + output.name.lower().rpartition(".")[2]]
-    limits = options.given_limits(arguments) if hasattr(arguments, "max_entries") else Limits()
+    if arguments.root and not source_kind:
+        raise UsageError("--root is for a level or a GED; an extension.json names files in its own folder")
+    outcome, limits = Outcome(), options.given_limits(arguments)
     try:
-        codec.save(codec.pack(description, kind, encoding=arguments.encoding, limits=limits), output)
-    except (codec.DescriptionError, Refusal) as error:
-        print(printable(f"{description}: {error}"), file=sys.stderr)
-        return 1
-    print(printable(f"Packed {output} ({byte_size(output.stat().st_size)})"))
-    return 0
+        if source_kind:
+            chunks = _built_from_ged(arguments, kind)
+        else:
+            chunks = codec.pack(description, kind, encoding=arguments.encoding, limits=limits)
+        codec.save(chunks, output)
+        outcome.files = {output.name: output.stat().st_size}
+    except codec.DescriptionError as error:
+        outcome.refuse(Refusal(Cause.BAD_DOCUMENT, str(error)))
+    except Refusal as refusal:
+        outcome.refuse(refusal)
+    if arguments.json:
+        more = {"output": str(output), "files": archives.listed_files(outcome)}
+        print(json.dumps(archives.as_json(outcome) | more, indent=2))
+    elif outcome.ok:
+        print(printable(f"Packed {output} ({byte_size(outcome.files[output.name])})"))
+    else:
+        print(printable(f"{description}: {outcome.message}"), file=sys.stderr)
+    return 0 if outcome.ok else 1
+
+
+def _built_from_ged(arguments: argparse.Namespace, kind: Kind) -> Iterable[bytes]:
+    opened, limits = codec.read_ged(arguments.source), options.given_limits(arguments)
+    if opened.cause:
+        raise Refusal(opened.cause, opened.message, entry=opened.entry, offset=opened.offset)
+    package = opened.package
+    assert package
+    if kind == "ged":
+        return [codec.encode_ged(package)]
+    payloads = codec.project_payloads(
+        package,
+        package.gex_blocks if kind == "gex" else package.dat_blocks,
+        arguments.source.parent,
+        roots=arguments.root,
+        encoding=arguments.encoding or DEFAULT_ENCODING,
+    )
+    if kind == "gex":
+        return codec.encode_gex(package, payloads, limits=limits)
+    return codec.encode_dat(payloads, limits=limits)

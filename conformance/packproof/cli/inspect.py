@@ -1,4 +1,4 @@
-"""Say what a file is, check all of it and list what it holds. Nothing is kept."""
+"""Identify a file's format, check all of it and list its contents, without unpacking it."""
 
 import argparse
 import json
@@ -15,9 +15,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", type=Path, metavar="FILE", help="an archive, a level's folder or a Game Maker file"
     )
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_argument(
-        "--any", action="store_true", help="take an archive with no level, and list every file"
+        "--any", action="store_true", help="accept an archive that is not a level, and list every file"
     )
     archives.add_reading_options(parser)
     gamemaker.add_options(parser)
@@ -37,10 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _as_json(outcome: Outcome) -> dict[str, object]:
-    return vars(outcome) | {
-        "cause": outcome.cause and outcome.cause.slug,
-        "files": [{"name": name, "size": size} for name, size in outcome.files.items()],
-    }
+    fields = archives.as_json(outcome, "layers", "level", "metadata", "level_was_protected")
+    return fields | {"files": archives.listed_files(outcome)}
 
 
 def _print(outcome: Outcome) -> None:

@@ -9,6 +9,12 @@ from pathlib import Path
 from packproof.errors import UsageError
 from packproof_reference import Limits
 
+_LIMITS = {
+    "entries": "the most files and folders to allow",
+    "entry_bytes": "the largest unpacked size of one file",
+    "total_bytes": "the largest unpacked size of all files together",
+}
+
 
 def add_passphrase(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -62,8 +68,9 @@ def _text_encoding(name: str) -> str:
 
 def add_limits(parser: argparse.ArgumentParser) -> None:
     for name, default in vars(Limits()).items():
+        about = f"{_LIMITS[name]} (default: {default})"
         flag = "--max-" + name.replace("_", "-")
-        parser.add_argument(flag, type=whole_number, default=default, metavar="N", help=f"default {default}")
+        parser.add_argument(flag, type=whole_number, default=default, metavar="N", help=about)
 
 
 def given_limits(arguments: argparse.Namespace) -> Limits:

@@ -1,18 +1,19 @@
 """Export a level's folder, or build a Game Maker file. Nothing is ever overwritten."""
 
 import argparse
+import json
 import sys
 from pathlib import Path
 
 from packproof.errors import UsageError
-from packproof.text import byte_size, printable, shortened
+from packproof.text import byte_size, counted, printable, shortened
 from packproof_reference import Cause
 from packproof_reference.level import modes
 from packproof_reference.level.export import Export, export_level
 from packproof_reference.level.modes import Mode
-from packproof_reference.level.report import Code, Report
+from packproof_reference.level.report import Code, Report, Severity
 
-from . import options
+from . import archives, options
 from .progress import byte_progress
 
 _GAME_MAKER_SUFFIXES = (".gex", ".ged", ".gmp", ".dat")
@@ -25,11 +26,15 @@ _MEANINGS = {
     Code.MISSING: "Missing",
     Code.BAD_PATH: "Not a usable path",
 }
+_LONGEST_INFO_LIST = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "source", type=Path, metavar="SOURCE", help="a level's folder, or an unpacked Game Maker file"
+        "source",
+        type=Path,
+        metavar="SOURCE",
+        help="a level's folder, a .ged file, or a folder with extension.json",
     )
     parser.add_argument(
         "-o",
@@ -37,17 +42,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="FILE",
         required=True,
-        help="a .zip, .tar.gz, .zip.gpg, .tar.gz.gpg, .gex, .ged, .gmp or .dat; with no ending, a folder",
+        help="a .zip, .tar.gz, .zip.gpg, .tar.gz.gpg, .gex, .ged, .gmp or .dat, or a folder (no extension)",
     )
-    names = ", ".join(mode.published_name for mode in modes.DISPLAY_ORDER)
-    parser.add_argument("--mode", metavar="NAME", help=f"{names} (default: by the output's name)")
+    parser.add_argument(
+        "--mode",
+        metavar="MODE",
+        help=f"the export mode's name or number: {modes.listed()} (default: by the output's extension)",
+    )
+    parser.add_argument(
+        "--strict", action="store_true", help="write nothing if there is a warning, such as a missing file"
+    )
+    parser.add_argument("--json", action="store_true", help="print the result and the whole report as JSON")
     parser.add_argument(
         "--root",
         type=Path,
         action="append",
         default=[],
         metavar="DIR",
-        help="let absolute paths and links bring in files from this folder; may be repeated",
+        help="allow absolute paths and symlinks to bring in files from this folder; may be repeated",
     )
     options.add_passphrase(parser)
     options.add_encoding(parser)
@@ -71,26 +83,28 @@ def run(arguments: argparse.Namespace) -> int:
             passphrase=passphrase,
             roots=arguments.root,
             limits=options.given_limits(arguments),
+            strict=arguments.strict,
             progress=progress,
         )
-    if not export.ok:
+    if arguments.json:
+        print(json.dumps(_as_json(export, arguments.output), indent=2))
+        return 0 if export.ok else 1
+    if export.ok:
+        files = f"{counted(len(export.files), 'file')} ({byte_size(sum(export.files.values()))})"
+        print(printable(f"Packed {files} into {arguments.output} as {mode.published_name}"))
+    else:
         _print_refusal(export)
-        return 1
-    size = byte_size(sum(export.files.values()))
-    print(
-        printable(
-            f"Packed {len(export.files)} files ({size}) into {arguments.output} as {mode.published_name}"
-        )
-    )
-    _print_report(export.report)
-    return 0
+    if export.ok or export.cause is Cause.NOT_CLEAN:
+        _print_report(export.report)
+        archives.print_notes(export)
+    return 0 if export.ok else 1
 
 
 def _pack_game_maker(arguments: argparse.Namespace, passphrase: str | None) -> int:
     if passphrase:
         raise UsageError("a passphrase was given, but a Game Maker file cannot be protected")
-    if arguments.mode or arguments.root:
-        raise UsageError("--mode and --root are for levels, and the output names a Game Maker file")
+    if arguments.mode or arguments.strict:
+        raise UsageError("--mode and --strict are for levels; check a Game Maker file with `verify --strict`")
     from .gamemaker_files import pack
 
     return pack(arguments)
@@ -136,6 +150,23 @@ def _print_refusal(export: Export) -> None:
 
 def _print_report(report: Report) -> None:
     for code, issue in report.items():
-        first = shortened(f"{issue.path}: {issue.detail}" if issue.detail else issue.path, 300)
-        more = f", and {issue.count - 1} more" if issue.count > 1 else ""
-        print(printable(f"{_MEANINGS[code]} ({code}, {issue.count}): {first}{more}"))
+        shown = issue.occurrences[: _LONGEST_INFO_LIST if code.severity is Severity.INFO else None]
+        lines = [shortened(f"{path}: {detail}" if detail else path, 300) for path, detail in shown]
+        if len(shown) < issue.count:
+            lines.append(f"and {issue.count - len(shown)} more, which --json lists")
+        gap = " " if len(lines) == 1 else "\n  "
+        print(f"{_MEANINGS[code]} ({code}, {issue.count}):", *map(printable, lines), sep=gap)
+
+
+def _as_json(export: Export, output: Path) -> dict[str, object]:
+    report = [
+        {
+            "code": code.value,
+            "severity": code.severity.name.title(),
+            "count": issue.count,
+            "occurrences": [each._asdict() for each in issue.occurrences],
+        }
+        for code, issue in export.report.items()
+    ]
+    more = {"output": str(output), "mode": export.mode.published_name, "files": archives.listed_files(export)}
+    return archives.as_json(export) | more | {"report": report}

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from packproof.text import byte_size, printable
+from packproof.text import byte_size, counted, printable
 from packproof_reference import DirectoryStore, extract, read_level
 
 from . import archives
@@ -15,9 +15,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", type=Path, metavar="FILE", help="an archive, a level's folder or a Game Maker file"
     )
-    parser.add_argument("-o", "--output", type=Path, metavar="DIR", required=True)
     parser.add_argument(
-        "--any", action="store_true", help="take an archive with no level, and keep every file"
+        "-o",
+        "--output",
+        type=Path,
+        metavar="DIR",
+        required=True,
+        help="the output folder, which is created if needed",
+    )
+    parser.add_argument(
+        "--any", action="store_true", help="accept an archive that is not a level, and keep every file"
     )
     archives.add_reading_options(parser)
     gamemaker.add_options(parser)
@@ -36,5 +43,5 @@ def run(arguments: argparse.Namespace) -> int:
         return 1
     archives.print_notes(outcome)
     size = byte_size(sum(outcome.files.values()))
-    print(printable(f"Unpacked {len(outcome.files)} files ({size}) into {arguments.output}"))
+    print(printable(f"Unpacked {counted(len(outcome.files), 'file')} ({size}) into {arguments.output}"))
     return 0

@@ -1,4 +1,4 @@
-"""Judge one file or folder that some writer made, rule by rule."""
+"""Check an exported archive, level folder or Game Maker file against the rules of its format."""
 
 import argparse
 import json
@@ -26,9 +26,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", type=Path, metavar="FILE", help="an archive, a level's folder or a Game Maker file"
     )
-    parser.add_argument("--strict", action="store_true", help="fail on a SHOULD too")
-    parser.add_argument("--any", action="store_true", help="take an archive with no level")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "--strict", action="store_true", help="treat warnings (broken SHOULD rules) as failures"
+    )
+    parser.add_argument("--any", action="store_true", help="accept an archive that is not a level")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
     options.add_passphrase(parser)
     options.add_limits(parser)
 
@@ -116,6 +118,6 @@ def _print(result: Verification, rows: list[dict[str, Any]]) -> None:
         if len(row["details"]) > _DETAILS_SHOWN:
             print(f"        and {len(row['details']) - _DETAILS_SHOWN} more")
     if skipped := [row["requirement"] for row in rows if row["verdict"] == "skip"]:
-        print("Not checked until that is mended:" if result.unchecked else "Not checked:", ", ".join(skipped))
+        print("Not checked until that is fixed:" if result.unchecked else "Not checked:", ", ".join(skipped))
     for note in result.notes:
         print("Note:", printable(note))

@@ -5,6 +5,7 @@ from .folder import DESCRIPTION_NAME, pack, unpack
 from .ged import encode_ged
 from .installer import install
 from .model import Constant, File, Function, Package
+from .project import project_payloads
 from .reader import Opened, read_dat, read_ged, read_gex
 from .text import DescriptionError, package_from_json, package_to_json
 from .writer import encode_dat, encode_gex, save
@@ -26,6 +27,7 @@ __all__ = [
     "pack",
     "package_from_json",
     "package_to_json",
+    "project_payloads",
     "read_dat",
     "read_ged",
     "read_gex",

@@ -79,6 +79,8 @@ def load(path: Path, encoding: str | None) -> Description:
         found.contents = {str(index): content for index, content in enumerate(blocks)}
         return found
     found.contents = _take_contents(document)
+    if found.format == "gex" and isinstance(document["package"], dict):
+        document["package"].setdefault("editable", 0)
     found.package = package_from_json(document["package"], encoding or _encoding(document))
     return found
 

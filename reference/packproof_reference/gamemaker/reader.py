@@ -13,7 +13,7 @@ from typing import BinaryIO, Final
 from ..container import Progress, Source
 from ..limits import DEFAULT_LIMITS, Budget, Limits
 from ..results import Cause, Objection, Outcome, Refusal, refuse
-from ..store import NullStore, Store
+from ..store import NullStore, Store, check_store
 from ..streams import Reader, drain, file_chunks, file_reader
 from . import blocks, cipher, ged
 from .blocks import Block
@@ -153,6 +153,7 @@ def visit(
     source: Source, store: Store, limits: Limits, progress: Progress | None, work: Callable[[Visit], object]
 ) -> Opened:
     """Turns a refusal during `work` into the outcome, and leaves nothing staged."""
+    check_store(store)
     with blocks.opened(source) as file:
         current = Visit(file, store, limits, progress)
         try:

@@ -14,7 +14,6 @@ from .modes import Mode
 from .report import Code, Report
 from .sources import SourceFile, Sources
 
-URI_CHARACTERS: Final = 4096
 _METADATA_NAMES: Final = ("metadata.json", "metadata.json.gpg", "metadata.blob", "metadata.blob.gpg")
 
 
@@ -30,7 +29,9 @@ class Plan:
 def build(sources: Sources, mode: Mode, limits: Limits) -> Plan:
     level = _load(sources, layout.LEVEL_NAMES, documents.parse_level)
     if level is None:
-        raise Refusal(Cause.NO_LEVEL, "there is no level.json in the folder")
+        raise Refusal(
+            Cause.NO_LEVEL, f"there is no level.json in the folder{layout.where_else(sources.near())}"
+        )
     metadata = _load(sources, _METADATA_NAMES, documents.parse_metadata)
     if metadata:
         logo = metadata.references
@@ -38,7 +39,13 @@ def build(sources: Sources, mode: Mode, limits: Limits) -> Plan:
         logo = [documents.DEFAULT_LOGO] if sources.in_level(documents.DEFAULT_LOGO.uri) else []
     packing = _Packing(sources, mode, limits, logo + level.references)
     paths = dict(packing.add_resources())
-    packing.count_left_behind(ai_withheld=packing.add_ai_context())
+    left = packing.left_behind(ai_withheld=packing.add_ai_context())
+    if left and (named := next((name for name in level.unread_file_names() if name in left), None)):
+        refusal = documents.unknown_shape(f"the level names the file {named!r} under an unknown key")
+        refusal.entry = "level.json"
+        raise refusal
+    for name in sorted(left):
+        packing.report.add(Code.UNREFERENCED, name)
     # The game orders names as .NET does, by UTF-16 code unit.
     files = dict(sorted(packing.files.items(), key=lambda item: item[0].encode("utf-16-be")))
     return Plan(
@@ -108,25 +115,23 @@ class _Packing:
             self._add(file, name, name)
         return False
 
-    def count_left_behind(self, *, ai_withheld: bool) -> None:
+    def left_behind(self, *, ai_withheld: bool) -> set[str]:
         packed = {path for file in self.files.values() for path in (file.path, file.real_path)}
-        left = [
+        return {
             name
             for name, path in self._sources.listing()
             if path not in packed
             and naming.is_valid_path(name)
             and not naming.is_document_name(name)
             and not (ai_withheld and name.startswith(ai_context.FOLDER))
-        ]
-        if left:
-            self.report.add(Code.UNREFERENCED, min(left), count=len(left))
+        }
 
     def _resolve(self, reference: Reference) -> SourceFile | None:
         where, uri_type, uri, _ = reference
         file, code = None, Code.MISSING
         if uri_type in (UriType.DIRECT_URL, UriType.STREAMING_ASSETS):
             code = Code.UNREACHABLE
-        elif len(uri) > URI_CHARACTERS:
+        elif len(uri) > documents.URI_CHARACTERS:
             code = Code.BAD_PATH
         elif uri_type == UriType.ABSOLUTE_PATH:
             file = self._sources.absolute(uri)

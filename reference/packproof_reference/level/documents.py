@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
 from ..results import Cause, Refusal
 from . import jsontext
-from .jsontext import Shape, Span
+from .jsontext import Fields, Shape, Span
 
 LEVEL_GENERATION: Final = 1
+RESOURCES_GENERATION: Final = 1
 METADATA_GENERATION: Final = 3
+URI_CHARACTERS: Final = 4096
 
 
 class UriType(IntEnum):
@@ -35,7 +37,11 @@ DEFAULT_LOGO: Final = Reference("metadata.logo", UriType.LEVEL_PATH, "logo.png")
 
 _ID_KEYS: Final = {"texture": "txid", "font": "fnid", "audio": "auid"}
 _REFERENCE: Final[Shape] = {"uri_type": None, "uri": None}
-_RESOURCES: Final[Shape] = {f"{kind}s": [{key: None, "src": [_REFERENCE]}] for kind, key in _ID_KEYS.items()}
+_RESOURCES: Final[Shape] = {
+    f"{kind}s": [{key: None, "type": None, "src": [_REFERENCE]}] for kind, key in _ID_KEYS.items()
+}
+_SOURCES: Final = re.compile(rb'"src":\[\{', re.IGNORECASE)
+_FILE_NAME: Final = re.compile(rb'"((?:[^"\\.]|\\u[0-9a-fA-F]{4}|\\/|\.(?!\w{1,8}")){1,1024}+\.\w{1,8})"')
 _WHOLE_NUMBER: Final = re.compile(rb"(-?[0-9]{1,19})(\.0+)?")
 
 
@@ -45,6 +51,13 @@ class Document:
     """The document as it was written, less its BOM and the white space between tokens."""
     references: list[Reference]
     """In the order that the builder walks them. Those with an empty URI are left out."""
+    unread: Sequence[Span] = ()
+    """Members of unknown meaning, in the places where another version might keep its resources."""
+
+    def unread_file_names(self) -> Iterator[str]:
+        for span in self.unread:
+            for found in _FILE_NAME.finditer(self.text, *span):
+                yield json.loads(found[0], strict=False)
 
     def pointing_at(self, paths: Mapping[Reference, str]) -> bytes:
         """The text with each of these references made a LevelPath, and no other byte changed."""
@@ -65,35 +78,60 @@ class Document:
 
 
 def parse_level(data: bytes) -> Document:
-    """Raises Refusal, and nothing else, for bytes that are not a level document."""
-    text, payload = _open_envelope(data, {"resources": {"v": _RESOURCES}}, LEVEL_GENERATION)
-    resources = payload.get("resources", {}).get("v", {})
+    """Raises Refusal, and nothing else, for bytes that are not a level document of a known shape."""
+    text, top = jsontext.read(data, {"g": None, "v": {"resources": {"g": None, "v": _RESOURCES}}})
+    payload = _payload(text, top, "the document", LEVEL_GENERATION)
+    envelope = payload.get("resources", Fields())
+    resources = _payload(text, envelope, "v.resources", RESOURCES_GENERATION)
+    unread = [*envelope.unread, *resources.unread] if "resources" in payload else payload.unread
+    for span in unread:
+        if _SOURCES.search(text, *span):
+            raise unknown_shape(f"the key {_key(text, span)} holds resources")
     references = []
     for kind, id_key in _ID_KEYS.items():
         numbered = [(_number(text, item, id_key, kind), item) for item in resources.get(f"{kind}s", [])]
         for number, item in sorted(numbered, key=lambda pair: pair[0]):
+            _expect(text, item, "src", f"{kind}[{number}]")
             for index, source in enumerate(item.get("src", [])):
                 references.append(_reference(text, source, f"{kind}[{number}].src[{index}]"))
-    return Document(text, [reference for reference in references if reference.uri])
+    return Document(text, [reference for reference in references if reference.uri], unread)
 
 
 def parse_metadata(data: bytes) -> Document:
-    """Raises Refusal, and nothing else, for bytes that are not a metadata document."""
-    text, payload = _open_envelope(data, {"logo": _REFERENCE}, METADATA_GENERATION)
+    """Raises Refusal, and nothing else, for bytes that are not a metadata document of a known shape."""
+    text, top = jsontext.read(data, {"g": None, "v": {"logo": _REFERENCE}})
+    payload = _payload(text, top, "the document", METADATA_GENERATION)
     logo = _reference(text, payload["logo"], DEFAULT_LOGO.where) if "logo" in payload else DEFAULT_LOGO
     return Document(text, [logo] if logo.uri else [])
 
 
-def _open_envelope(data: bytes, payload: Shape, newest: int) -> tuple[bytes, dict[str, Any]]:
-    text, envelope = jsontext.read(data, {"g": None, "v": payload})
-    generation = _number(text, envelope, "g", "the envelope")
+def unknown_shape(problem: str) -> Refusal:
+    return Refusal(
+        Cause.UNKNOWN_SHAPE, f"{problem}; Packproof does not know this layout, and would miss its files"
+    )
+
+
+def _payload(text: bytes, envelope: Fields, where: str, newest: int) -> Fields:
+    generation = _number(text, envelope, "g", where)
     if generation > newest:
-        message = f"the document is of generation {generation}; its references are known only up to {newest}"
+        message = f"{where} is of generation {generation}; its references are known only up to {newest}"
         raise Refusal(Cause.VERSION, message)
-    return text, envelope.get("v", {})
+    _expect(text, envelope, "v", where)
+    payload: Fields = envelope.get("v", Fields())
+    return payload
 
 
-def _number(text: bytes, fields: dict[str, Span], key: str, where: str) -> int:
+def _expect(text: bytes, fields: Fields, key: str, where: str) -> None:
+    """An absent key takes its default, unless some other key stands in its place."""
+    if key not in fields and fields.unread:
+        raise unknown_shape(f'{where} has the key {_key(text, fields.unread[0])} but no "{key}"')
+
+
+def _key(text: bytes, member: Span) -> str:
+    return text[member.start : member.start + 60].partition(b":")[0].decode(errors="ignore")
+
+
+def _number(text: bytes, fields: Fields, key: str, where: str) -> int:
     if key not in fields:
         return 0
     if match := _WHOLE_NUMBER.fullmatch(text, *fields[key]):
@@ -101,9 +139,17 @@ def _number(text: bytes, fields: dict[str, Span], key: str, where: str) -> int:
     raise Refusal(Cause.BAD_DOCUMENT, f"{key} of {where} is not a whole number")
 
 
-def _reference(text: bytes, fields: dict[str, Span], where: str) -> Reference:
-    uri = text[slice(*fields["uri"])] if "uri" in fields else b'""'
-    if not uri.startswith(b'"'):
-        raise Refusal(Cause.BAD_DOCUMENT, f"uri of {where} is not a string")
+def _reference(text: bytes, fields: Fields, where: str) -> Reference:
+    _expect(text, fields, "uri", where)
+    uri = _uri(text, fields["uri"], where) if "uri" in fields else ""
     spans = tuple(fields[key] for key in ("uri_type", "uri") if key in fields)
-    return Reference(where, _number(text, fields, "uri_type", where), json.loads(uri.decode()), spans)
+    return Reference(where, _number(text, fields, "uri_type", where), uri, spans)
+
+
+def _uri(text: bytes, span: Span, where: str) -> str:
+    if not text.startswith(b'"', span.start):
+        raise Refusal(Cause.BAD_DOCUMENT, f"uri of {where} is not a string")
+    longest = 12 * URI_CHARACTERS + 2  # An escaped surrogate pair takes twelve bytes.
+    if span.end - span.start > longest:  # It is no path, so only a report shows it.
+        return text[span.start + 1 : span.start + longest].decode(errors="ignore")
+    return str(json.loads(text[span.start : span.end].decode()))

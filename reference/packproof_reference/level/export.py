@@ -9,9 +9,9 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from ..container import Progress
-from ..limits import DEFAULT_LIMITS, Budget, Limits
+from ..limits import DEFAULT_LIMITS, SEVEN_ZIP_PASSPHRASE_BYTES, Budget, Limits
 from ..results import Cause, Outcome, Refusal
-from ..store import DirectoryStore
+from ..store import DirectoryStore, all_or_nothing, make_folders, place
 from ..streams import file_chunks
 from . import builder, writers
 from .modes import Mode, mode_for
@@ -36,14 +36,18 @@ def export_level(
     passphrase: str | None = None,
     roots: Iterable[str | os.PathLike[str]] = (),
     limits: Limits = DEFAULT_LIMITS,
+    strict: bool = False,
     progress: Progress | None = None,
 ) -> Export:
     """Writes the level in the folder `source` to `output`. With no mode, the output's name picks one.
 
-    Files outside `source` are read only under `roots`. Trouble with the level is in the result.
+    Files outside `source` are read only under `roots`. With `strict`, nothing is written unless the
+    report is clean and there are no notes. Trouble with the level is in the result.
     Only I/O errors, an output that is already there among them, and the caller's own mistakes raise.
     """
     output = Path(output)
+    if not isinstance(mode, Mode | None):
+        raise TypeError(f"mode must be a Mode, such as Mode.ZIP or Mode.named('Zip'), not {mode!r}")
     mode = mode or mode_for(output, has_passphrase=bool(passphrase))
     _check_arguments(Path(source), output, mode, passphrase, roots)
     secret = (passphrase or "").encode(errors="surrogateescape")
@@ -52,6 +56,13 @@ def export_level(
         if mode.is_protected and not secret:
             raise Refusal(Cause.NO_PASSPHRASE, f"{mode.published_name} needs a passphrase")
         plan = builder.build(Sources(source, roots), mode, limits)
+        export.report = plan.report
+        if mode is Mode.ZIP_ENCRYPTED and len(secret) > SEVEN_ZIP_PASSPHRASE_BYTES:
+            export.note(
+                f"7-Zip cannot open a zip whose passphrase is over {SEVEN_ZIP_PASSPHRASE_BYTES} bytes."
+            )
+        if strict and (export.notes or not plan.report.is_clean):
+            raise Refusal(Cause.NOT_CLEAN, "the export is strict, and it has warnings")
         members = list(_members(plan, mode, secret, progress))
         _check_limits(members, mode, limits)
         if mode.is_folder:
@@ -63,7 +74,6 @@ def export_level(
         return export
     export.files = {member.name: member.size for member in members}
     export.level, export.metadata = "level.json", "metadata.json" if plan.metadata else None
-    export.report = plan.report
     return export
 
 
@@ -113,13 +123,14 @@ def _write_folder(members: list[Member], output: Path) -> None:
 
 
 def _write_file(members: list[Member], output: Path, mode: Mode, secret: bytes) -> None:
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".packproof-", dir=output.parent) as staging:
+    nearest = next(folder for folder in output.absolute().parents if folder.exists())
+    with tempfile.TemporaryDirectory(prefix=".packproof-", dir=nearest) as staging:
         staged = Path(staging, "export")
         with staged.open("xb") as file:
             _write_archive(members, file, mode, secret, staging)
-        output.touch(exist_ok=False)  # Takes the name, and fails if another file has come meanwhile.
-        staged.replace(output)
+        with all_or_nothing() as created:
+            make_folders(output.absolute().parent, created)
+            place(str(staged), str(output), created)
 
 
 def _write_archive(members: list[Member], file: BinaryIO, mode: Mode, secret: bytes, staging: str) -> None:

@@ -18,11 +18,11 @@ class Mode(Enum):
 
     @classmethod
     def named(cls, published_name: str) -> "Mode":
+        """Takes the published name in any case, or the published number."""
         for mode in cls:
-            if mode.published_name.lower() == published_name.lower():
+            if published_name.lower() in (mode.published_name.lower(), str(mode.value)):
                 return mode
-        known = ", ".join(mode.published_name for mode in DISPLAY_ORDER)
-        raise ValueError(f"{published_name!r} is not a mode; the modes are {known}")
+        raise ValueError(f"{published_name!r} is not a mode; the modes are {listed()}")
 
     @property
     def published_name(self) -> str:
@@ -52,6 +52,10 @@ DISPLAY_ORDER: Final = (
     Mode.ZIP_PROTECTED,
 )
 DEFAULT_PROTECTED: Final = Mode.ZIP_ENCRYPTED
+
+
+def listed() -> str:
+    return ", ".join(f"{mode.published_name} ({mode.value})" for mode in DISPLAY_ORDER)
 
 
 def archive_modes_for(output: PurePath) -> list[Mode]:

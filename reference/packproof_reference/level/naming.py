@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Final
 
-from .. import names
+from .. import litter, names
 from ..results import Cause, Refusal
 from . import layout
 
@@ -73,7 +73,7 @@ def _portable(part: str) -> str:
 
 
 def _is_usable(name: str) -> bool:
-    return names.fits_windows(name) and not (is_document_name(name.lower()) or layout.has_sidecar_name(name))
+    return names.fits_windows(name) and not (is_document_name(name.lower()) or litter.has_sidecar_name(name))
 
 
 def _shortened(folder: str, stem: str, ending: str) -> str:

@@ -1,5 +1,6 @@
 """Reading only the metadata, for a card or a catalogue."""
 
+from .. import litter
 from ..container import Source, reading_into, visit
 from ..entry import Entry
 from ..limits import DEFAULT_LIMITS, PEEK_BYTES, Limits
@@ -19,12 +20,15 @@ def peek_metadata(
     paths: set[str] = set()
 
     def keep_metadata(entry: Entry) -> None:
-        if entry.is_folder or layout.has_sidecar_name(entry.name):
+        if entry.is_folder or litter.has_sidecar_name(entry.name):
             return
-        paths.add(entry.name)
+        if not litter.is_litter(entry.name):
+            paths.add(entry.name)
         top, _, name = entry.name.rpartition("/")
-        could_be_wrapper = "/" not in top and all(path.startswith(top + "/") for path in paths)
-        if name in layout.METADATA_NAMES and (not top or could_be_wrapper):
+        could_be_wrapper = "/" not in top and entry.name in paths
+        if name not in layout.METADATA_NAMES:
+            return
+        if not top or (could_be_wrapper and all(path.startswith(top + "/") for path in paths)):
             if entry.size > PEEK_BYTES:
                 raise Refusal(Cause.ENTRY_TOO_LARGE, f"the metadata is larger than {PEEK_BYTES} bytes")
             documents[entry.name] = b"".join(entry.content)

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .. import names
-from ..container import Progress, Source, reading_into, visit
+from .. import litter
+from ..container import Paths, Progress, Source, reading_into, visit
 from ..entry import Entry, Reading
 from ..limits import DEFAULT_LIMITS, Limits
 from ..results import Cause, Outcome, Refusal
-from ..store import Store
+from ..store import DirectoryStore, Store
 from ..streams import Reader, drain, file_reader
 from . import layout
 
@@ -39,14 +39,16 @@ def read_level(
         files = _level_files(staged, outcome)
         level = layout.first_of(layout.LEVEL_NAMES, files)
         if level is None:
-            raise Refusal(Cause.NO_LEVEL, "there is no level.json or level.blob at the top")
+            raise Refusal(
+                Cause.NO_LEVEL, f"there is no level.json or level.blob at the top{layout.where_else(files)}"
+            )
         if level.endswith(".gpg"):
             files[level.removesuffix(".gpg")] = _decrypt_document(level, files.pop(level), reading, store)
         if files.keys() - staged.keys():  # A stripped wrapper or a decrypted document makes new paths.
-            table = names.NameTable(limits.entries)
+            paths = Paths(reading)
             for path in files:
-                table.add(names.safe_path(path))
-        _commit(files, (), store, outcome)
+                paths.add(path)
+        _commit(files, (), store, reading)
         outcome.level = level.removesuffix(".gpg")
         outcome.metadata = layout.first_of(layout.METADATA_NAMES, files)
     return reading.outcome
@@ -64,7 +66,7 @@ def extract(
     """As `read_level`, for a container that need hold no level. Every file and folder is kept as it is."""
     with reading_into(store, passphrase, limits, encoding) as reading:
         files, folders = _stage(source, reading, store, progress)
-        _commit(files, folders, store, reading.outcome)
+        _commit(files, folders, store, reading)
     return reading.outcome
 
 
@@ -81,9 +83,9 @@ def _stage(
             return
         chunks = _reported(entry.content, progress) if progress else entry.content
         is_sidecar = False
-        if layout.has_sidecar_name(entry.name):
+        if litter.has_sidecar_name(entry.name):
             content = Reader(chunks)
-            is_sidecar, chunks = content.peek(4) == layout.APPLEDOUBLE_MAGIC, content.rest()
+            is_sidecar, chunks = content.peek(4) == litter.APPLEDOUBLE_MAGIC, content.rest()
         ticket = store.stage(chunks, reread=entry.name.endswith((".json.gpg", ".blob.gpg")))
         files[entry.name] = _Staged(ticket, entry.size, is_sidecar)
 
@@ -103,7 +105,7 @@ def _level_files(staged: dict[str, _Staged], outcome: Outcome) -> dict[str, _Sta
         outcome.note("macOS sidecar files were dropped; the game may keep them.")
     if wrapper := layout.wrapper(files):
         outcome.note(f"The level is inside the folder {wrapper!r}; the game may not find it there.")
-    return {path.removeprefix(wrapper): file for path, file in files.items()}
+    return {path.removeprefix(wrapper): file for path, file in files.items() if path.startswith(wrapper)}
 
 
 def _decrypt_document(name: str, document: _Staged, reading: Reading, store: Store) -> _Staged:
@@ -116,13 +118,21 @@ def _decrypt_document(name: str, document: _Staged, reading: Reading, store: Sto
     try:
         with store.reopen(document.ticket) as file:
             source = file_reader(file, 0, file.seek(0, os.SEEK_END))
-            with opened(source, reading.passphrase, reading.budget) as content:
+            with opened(source, reading.passphrase, reading.budget, reading.note_leftovers) as content:
                 return _Staged(store.stage(reading.budget.metered(content.rest())), content.offset)
     except Refusal as refusal:
         refusal.entry = name
         raise
 
 
-def _commit(files: dict[str, _Staged], folders: Iterable[str], store: Store, outcome: Outcome) -> None:
-    store.commit({path: file.ticket for path, file in files.items()}, folders)
-    outcome.files = {path: file.size for path, file in files.items()}
+def _commit(files: dict[str, _Staged], folders: Iterable[str], store: Store, reading: Reading) -> None:
+    try:
+        store.commit({path: file.ticket for path, file in files.items()}, folders)
+    except FileExistsError as error:
+        # If what was in the way went when the commit was undone, the disk took two of our names for one.
+        collision = reading.tolerated.get(Cause.NAME_COLLISION)
+        if collision is None or not isinstance(store, DirectoryStore) or os.path.lexists(error.filename):
+            raise
+        collision.message += ", and the output folder's disk cannot hold both"
+        raise collision from None
+    reading.outcome.files = {path: file.size for path, file in files.items()}

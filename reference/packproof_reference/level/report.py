@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
+from typing import NamedTuple
 
 
 class Severity(IntEnum):
@@ -30,19 +31,34 @@ class Code(StrEnum):
         }.get(self, Severity.INFO)
 
 
+class Occurrence(NamedTuple):
+    path: str
+    """A reference such as `audio[-1].src[0]`, or a file's name."""
+    detail: str = ""
+
+
 @dataclass
 class Issue:
-    """Every occurrence of one code."""
+    """Every occurrence of one code. `path` and `detail` are those of the first."""
 
-    path: str
-    """Where the first was: a reference such as `audio[-1].src[0]`, or a file's name."""
-    detail: str = ""
-    count: int = 0
+    occurrences: list[Occurrence]
+
+    @property
+    def count(self) -> int:
+        return len(self.occurrences)
+
+    @property
+    def path(self) -> str:
+        return self.occurrences[0].path
+
+    @property
+    def detail(self) -> str:
+        return self.occurrences[0].detail
 
 
 class Report(dict[Code, Issue]):
-    def add(self, code: Code, path: str, detail: str = "", count: int = 1) -> None:
-        self.setdefault(code, Issue(path, detail)).count += count
+    def add(self, code: Code, path: str, detail: str = "") -> None:
+        self.setdefault(code, Issue([])).occurrences.append(Occurrence(path, detail))
 
     @property
     def is_clean(self) -> bool:

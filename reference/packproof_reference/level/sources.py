@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class SourceFile(NamedTuple):
 class Sources:
     def __init__(self, folder: str | os.PathLike[str], roots: Iterable[str | os.PathLike[str]]) -> None:
         self.folder = os.path.realpath(folder)
-        self._roots = [self.folder, *map(os.path.realpath, roots)]
+        self._roots = tuple(os.path.join(os.path.realpath(root), "") for root in (folder, *roots))
         self._spellings = cache(_spellings)
 
     def in_level(self, path: str) -> SourceFile | None:
@@ -29,7 +29,7 @@ class Sources:
 
     def absolute(self, uri: str) -> SourceFile | None:
         """A path of another system, such as a drive letter on Linux, names no file here."""
-        path = Path(uri)
+        path = Path(os.path.normpath(uri))  # As the game does, and so that `..` tells nothing about a link.
         file = self._find(path.anchor, path.parts[1:], uri) if path.is_absolute() else None
         return file and file._replace(path=file.real_path)
 
@@ -42,24 +42,44 @@ class Sources:
                 for item in items:
                     if item.is_dir(follow_symlinks=False):
                         unvisited.append((f"{prefix}{item.name}/", item.path))
-                    elif not (item.is_symlink() and os.path.isdir(item.path)):
+                    elif not (item.is_symlink() and self._is_allowed_folder(os.path.realpath(item.path))):
                         yield _as_utf8(prefix + item.name), item.path
 
-    def _find(self, path: str, parts: Iterable[str], shown: str) -> SourceFile | None:
-        for part in parts:
-            if not os.path.lexists(os.path.join(path, part)):
+    def near(self) -> Iterator[str]:
+        """The names that are one folder down."""
+        with os.scandir(self.folder) as items:
+            for item in items:
+                if item.is_dir(follow_symlinks=False):
+                    yield from (f"{_as_utf8(item.name)}/{name}" for name in _spellings(item.path))
+
+    def _is_allowed(self, real_path: str) -> bool:
+        return os.path.join(real_path, "").startswith(self._roots)
+
+    def _is_allowed_folder(self, real_path: str) -> bool:
+        return self._is_allowed(real_path) and not os.path.islink(real_path) and os.path.isdir(real_path)
+
+    def _find(self, path: str, parts: Sequence[str], shown: str) -> SourceFile | None:
+        """Outside the roots, the answer never depends on whether a file is there: a stranger may read it."""
+        real_path = path
+        for index, part in enumerate(parts):
+            if not os.path.lexists(os.path.join(real_path, part)):
                 # macOS keeps names decomposed, while people and editors type them composed.
-                part = self._spellings(path).get(unicodedata.normalize("NFC", part), "")
+                part = self._spellings(real_path).get(unicodedata.normalize("NFC", part), "")
                 if not part:
+                    self._check_allowed(os.path.join(real_path, "/".join(parts[index:])), shown)
                     return None
-            path = os.path.join(path, part)
-        if not os.path.isfile(path):
-            return None
-        real_path = os.path.realpath(path, strict=True)
-        if not any(Path(real_path).is_relative_to(root) for root in self._roots):
-            message = f"{real_path} is outside the level's folder, and under no root that was named"
+            path, real_path = os.path.join(path, part), os.path.join(real_path, part)
+            if os.path.islink(real_path):
+                real_path = os.path.realpath(real_path)
+                if real_path != os.path.realpath(real_path):  # Past a loop, links are left unresolved.
+                    return None
+        self._check_allowed(real_path, shown)
+        return SourceFile(path, real_path, os.path.getsize(real_path)) if os.path.isfile(real_path) else None
+
+    def _check_allowed(self, real_path: str, shown: str) -> None:
+        if not self._is_allowed(real_path):
+            message = "the path leads outside the level's folder, and under no root that was named"
             raise Refusal(Cause.OUTSIDE_ROOTS, message, entry=shown)
-        return SourceFile(path, real_path, os.path.getsize(real_path))
 
 
 def _spellings(folder: str) -> dict[str, str]:

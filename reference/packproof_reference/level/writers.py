@@ -5,18 +5,19 @@ file is probed first and stored if it does not shrink.
 """
 
 import io
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, BinaryIO, Final
+from typing import BinaryIO, Final
+
+from zlib_ng import zlib_ng
 
 from ..limits import KIB
 from ..results import Cause, Refusal
-from ..streams import file_chunks
+from ..streams import DEFLATE_LEVEL, deflate, file_chunks
+from ..zip.writer import ZipWriter
 
 TIME: Final = 315532800  # 1980-01-01 UTC, the first moment that a zip can state.
-_ZIP_TIME: Final = (1980, 1, 1, 0, 0, 0)
 _GZIP_HEADER: Final = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
 _PROBE_BYTES: Final = 16 * KIB
 _PROBE_EVERY: Final = 512 * KIB
@@ -49,7 +50,7 @@ class Member:
         with self._open() as file:
             for index in range(stretches):
                 file.seek(index * stretch + (stretch - _PROBE_BYTES) // 2)
-                if len(zlib.compress(file.read(_PROBE_BYTES), 1)) < _PROBE_BYTES * _WORTH_DEFLATING:
+                if len(zlib_ng.compress(file.read(_PROBE_BYTES), 2)) < _PROBE_BYTES * _WORTH_DEFLATING:
                     return True
         return False
 
@@ -61,14 +62,17 @@ def tar_gz(members: Iterable[Member]) -> Iterator[bytes]:
     """One gzip member, for readers that stop after the first; deflated and stored runs alternate in it."""
     yield _GZIP_HEADER
     checksum = size = 0
-    for compressible, run in groupby(_tar(members), key=lambda piece: piece[0]):
-        deflater = zlib.compressobj(6 if compressible else 0, wbits=-zlib.MAX_WBITS)
+
+    def summed(run: Iterable[tuple[bool, bytes]]) -> Iterator[bytes]:
+        nonlocal checksum, size
         for _, chunk in run:
-            checksum, size = zlib.crc32(chunk, checksum), size + len(chunk)
-            yield deflater.compress(chunk)
-        yield deflater.flush(zlib.Z_SYNC_FLUSH)  # Ends on a byte, where the next run can start.
-    final_block = zlib.compress(b"", wbits=-zlib.MAX_WBITS)
-    yield final_block + checksum.to_bytes(4, "little") + (size % 2**32).to_bytes(4, "little")
+            checksum, size = zlib_ng.crc32(chunk, checksum), size + len(chunk)
+            yield chunk
+
+    for compressible, run in groupby(_tar(members), key=lambda piece: piece[0]):
+        yield from deflate(summed(run), DEFLATE_LEVEL if compressible else 0, final=False)
+    yield from deflate([])
+    yield checksum.to_bytes(4, "little") + (size % 2**32).to_bytes(4, "little")
 
 
 def _tar(members: Iterable[Member]) -> Iterator[tuple[bool, bytes]]:
@@ -92,21 +96,8 @@ def _tar(members: Iterable[Member]) -> Iterator[tuple[bool, bytes]]:
 
 def write_zip(members: Iterable[Member], file: BinaryIO, passphrase: bytes | None = None) -> None:
     """With a passphrase, every entry is encrypted."""
-    import zipfile
-
-    archive: Any
-    if passphrase is None:
-        archive, new_info = zipfile.ZipFile(file, "w"), zipfile.ZipInfo
-    else:
-        from ..zip.aes_writer import EncryptingZipFile
-
-        archive = EncryptingZipFile(file, passphrase)
-        new_info = archive.zipinfo_cls
-    with archive:
-        for member in members:
-            info = new_info(member.name, _ZIP_TIME)
-            info.create_system, info.external_attr, info.file_size = 3, 0o100644 << 16, member.size
-            deflated = member.size > 0 and member.is_compressible()
-            info.compress_type = zipfile.ZIP_DEFLATED if deflated else zipfile.ZIP_STORED
-            with archive.open(info, "w") as entry:
-                entry.writelines(member.chunks())
+    archive = ZipWriter(file, passphrase)
+    for member in members:
+        deflated = member.size > 0 and member.is_compressible()
+        archive.add(member.name, member.size, member.chunks(), deflated=deflated)
+    archive.finish()

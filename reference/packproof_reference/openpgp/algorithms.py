@@ -6,14 +6,15 @@ from typing import Final, NamedTuple
 
 from cryptography.exceptions import InternalError, UnsupportedAlgorithm
 from cryptography.hazmat.decrepit.ciphers import algorithms as old
-from cryptography.hazmat.decrepit.ciphers.modes import CFB
-from cryptography.hazmat.primitives.ciphers import BlockCipherAlgorithm, Cipher, CipherContext
+from cryptography.hazmat.primitives.ciphers import BlockCipherAlgorithm, Cipher
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM, AESOCB3
 from cryptography.hazmat.primitives.ciphers.algorithms import AES
+from cryptography.hazmat.primitives.ciphers.modes import ECB
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from ..results import Cause, Refusal
+from ..xor import xor
 
 
 class BlockCipher(NamedTuple):
@@ -21,8 +22,21 @@ class BlockCipher(NamedTuple):
     key_bytes: int
     block_bytes: int
 
-    def cfb_decryptor(self, key: bytes) -> CipherContext:
-        return Cipher(self.algorithm(key), CFB(bytes(self.block_bytes))).decryptor()
+    def cfb_decryptor(self, key: bytes) -> Callable[[bytes], bytes]:
+        """CFB with a zero IV. The key stream is the ciphertext, encrypted again and one block late.
+
+        OpenSSL's own CFB takes one block at a time, and is several times slower than its ECB.
+        """
+        blocks = Cipher(self.algorithm(key), ECB()).encryptor()
+        spare = blocks.update(bytes(self.block_bytes))
+
+        def decrypt(data: bytes) -> bytes:
+            nonlocal spare
+            pad = spare + blocks.update(data)
+            spare = pad[len(data) :]
+            return xor(data, pad[: len(data)])
+
+        return decrypt
 
 
 class AeadMode(NamedTuple):

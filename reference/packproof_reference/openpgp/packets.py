@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from ..limits import Budget
 from ..results import Cause, Refusal
 from ..sniff import packet_tag
 from ..streams import Reader
+
+_FIRST_NON_CRITICAL: Final = 40
+"""Packets of this type and above must be ignored (section 4.3)."""
 
 
 class Tag(IntEnum):
@@ -38,7 +41,7 @@ def next_packet(source: Reader, budget: Budget) -> Packet | None:
         budget.add_overhead()
         body = _new_body(source, budget) if first[0] & 0x40 else _old_body(source, first[0] & 3)
         packet = Packet(tag, Reader(body, source.offset))
-        if tag not in (Tag.MARKER, Tag.PADDING):
+        if tag not in (Tag.MARKER, Tag.PADDING) and tag < _FIRST_NON_CRITICAL:
             return packet
         skip(packet.body, budget)
     return None

@@ -45,9 +45,9 @@ def _open_cfb(source: Reader, keys: Iterable[SessionKey]) -> Iterator[bytes] | N
         if cipher is None:
             raise Refusal(Cause.MALFORMED, "the session key packet and the data packet do not go together")
         decryptor = cipher.cfb_decryptor(key)
-        plain, block = decryptor.update(head), cipher.block_bytes
+        plain, block = decryptor(head), cipher.block_bytes
         if plain[block - 2 : block] == plain[block : block + 2]:
-            return _checked_by_mdc(source, decryptor.update, plain[: block + 2], plain[block + 2 :])
+            return _checked_by_mdc(source, decryptor, plain[: block + 2], plain[block + 2 :])
     return None
 
 

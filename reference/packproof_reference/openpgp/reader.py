@@ -1,14 +1,13 @@
 """A whole message: session keys, one encrypted packet, and inside it one literal, perhaps compressed."""
 
 import bz2
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from .. import limits
+from .. import leftovers, limits
 from ..limits import Budget
 from ..results import Cause, Objection, Refusal, refuse
-from ..streams import CHUNK, Reader, drain, inflate
+from ..streams import CHUNK, RAW_DEFLATE, ZLIB, Reader, drain, inflate
 from . import protected, session
 from .algorithms import availability
 from .packets import Packet, Tag, expect_end, next_packet, skip
@@ -16,7 +15,7 @@ from .packets import Packet, Tag, expect_end, next_packet, skip
 
 @contextmanager
 def opened(
-    source: Reader, passphrase: bytes, budget: Budget, on_trailer: Objection = refuse
+    source: Reader, passphrase: bytes, budget: Budget, on_leftovers: Objection = refuse
 ) -> Iterator[Reader]:
     """The message's content. Trust none of it until the block has ended without a refusal."""
     locks, unusable, packet = _read_session_keys(source, budget)
@@ -33,14 +32,26 @@ def opened(
     except Refusal:
         drain(plain)  # Tampering turns the content to noise, and is the truer cause when it is found.
         raise
+    if found := _leftovers(source, budget):
+        on_leftovers(found)
+
+
+def _leftovers(source: Reader, budget: Budget) -> Refusal | None:
+    """Describes what follows the message. Refuses if that is a packet which another reader would use."""
     end = source.offset
+    rest = Reader(leftovers.scanned(source, budget))
     try:
-        expect_end(source, budget)
+        packet = next_packet(rest, budget)
+        if packet is None:
+            return None
+        if packet.tag in set(Tag) and packet.body.peek(1):
+            raise leftovers.hidden_archive(end)
     except Refusal as refusal:
-        if refusal.cause is Cause.TOO_MUCH_OVERHEAD:
-            raise
         # Half of all stray bytes look like the start of a packet that was cut short.
-        on_trailer(Refusal(Cause.TRAILING_DATA, "other data follows the OpenPGP message", offset=end))
+        if refusal.cause not in (Cause.MALFORMED, Cause.TRUNCATED):
+            raise
+    drain(rest.rest())
+    return leftovers.other_data("the OpenPGP message", end)
 
 
 def _read_session_keys(source: Reader, budget: Budget) -> tuple[list[session.Lock], Refusal | None, Packet]:
@@ -128,7 +139,7 @@ def _decompressed(body: Reader) -> Iterator[bytes]:
     if algorithm == 0:
         return body.rest()
     if algorithm in (1, 2):
-        return inflate(body, -zlib.MAX_WBITS if algorithm == 1 else zlib.MAX_WBITS, what)
+        return inflate(body, RAW_DEFLATE if algorithm == 1 else ZLIB, what)
     if algorithm == 3:
         return _bunzip(body, what)
     raise Refusal(Cause.COMPRESSION_METHOD, f"compression {algorithm} is unknown; encrypt with gpg -z 0")

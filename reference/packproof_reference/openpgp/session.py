@@ -60,6 +60,6 @@ def _unlock_v4(
     key = derive(passphrase, cipher.key_bytes)
     if not wrapped:
         return SessionKey(cipher, key)
-    plain = cipher.cfb_decryptor(key).update(wrapped)
+    plain = cipher.cfb_decryptor(key)(wrapped)
     inner = CIPHERS.get(plain[0])
     return SessionKey(inner, plain[1:]) if inner and inner.key_bytes == len(plain) - 1 else None

@@ -1,17 +1,18 @@
 """WinZip AES (AE-1 and AE-2): PBKDF2-HMAC-SHA1, little-endian CTR, and an HMAC of the ciphertext."""
 
 import hmac
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Final
 
-from Cryptodome.Util.strxor import strxor
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.kdf.pbkdf2 import PBKDF2HMAC
 
 from ..results import Cause, Refusal
 from ..streams import Reader
+from ..xor import xor
 
 _SALT_BYTES: Final = {1: 8, 2: 12, 3: 16}
 _MAC_BYTES: Final = 10
@@ -40,10 +41,21 @@ class EntryCipher:
             missing -= 16 * count
         pad = b"".join(pads)
         self._pad = pad[len(data) :]
-        return strxor(data, pad[: len(data)])  # Six times as fast as XOR on Python's integers.
+        return xor(data, pad[: len(data)])
 
     def code(self) -> bytes:
         return self.mac.digest()[:_MAC_BYTES]
+
+
+def encrypt(content: Iterable[bytes], passphrase: bytes) -> Iterator[bytes]:
+    """An AES-256 entry's data, under a new salt."""
+    salt = os.urandom(_SALT_BYTES[3])
+    cipher = EntryCipher(passphrase, salt)
+    yield salt + cipher.verifier
+    for sealed in map(cipher.apply, content):
+        cipher.mac.update(sealed)
+        yield sealed
+    yield cipher.code()
 
 
 def decrypt(source: Reader, size: int, strength: int, passphrase: bytes) -> Iterator[bytes]:

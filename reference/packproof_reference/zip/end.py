@@ -1,10 +1,13 @@
 """The end records, which say where the central directory is."""
 
 import struct
+from collections.abc import Iterator
 from typing import BinaryIO, Final, NamedTuple
 
-from ..results import Cause, Objection, Refusal, refuse
-from ..streams import file_reader
+from .. import leftovers
+from ..entry import Reading
+from ..results import Cause, Refusal
+from ..streams import CHUNK, file_reader
 
 _END_SIGNATURE: Final = b"PK\x05\x06"
 _END: Final = struct.Struct("<4xHHHHIIH")
@@ -24,9 +27,9 @@ class Layout(NamedTuple):
     """Added to stated offsets: 4 where they leave out a leading split marker, else 0."""
 
 
-def read_layout(file: BinaryIO, size: int, on_trailer: Objection = refuse) -> Layout:
-    position, fields = _find_end(file, size, on_trailer)
-    if position >= _LOCATOR.size and _at(file, position - _LOCATOR.size, 4) == b"PK\x06\x07":
+def read_layout(file: BinaryIO, size: int, reading: Reading) -> Layout:
+    position, fields = _final_end(file, size) or _end_before_leftovers(file, size, reading)
+    if _has_locator(file, position):
         position, fields = _read_end64(file, position - _LOCATOR.size, fields)
     disk, directory_disk, count_here, count, directory_size, directory_start = fields
     if disk or directory_disk:
@@ -41,15 +44,33 @@ def read_layout(file: BinaryIO, size: int, on_trailer: Objection = refuse) -> La
     return Layout(count, directory_start + shift, position, marker, shift)
 
 
+def check_not_last_part(file: BinaryIO, size: int) -> None:
+    """The last part of a split zip starts anywhere in an entry, so only its end shows what it is."""
+    try:
+        found = _final_end(file, size)
+    except Refusal:
+        return
+    if found:
+        position, (disk, _, _, _, directory_size, directory_start) = found
+        if disk or directory_start + directory_size > position:
+            raise _split(position, "the last part")
+
+
+def _has_locator(file: BinaryIO, position: int) -> bool:
+    return position >= _LOCATOR.size and _at(file, position - _LOCATOR.size, 4) == b"PK\x06\x07"
+
+
 def _at(file: BinaryIO, offset: int, count: int) -> bytes:
     return file_reader(file, offset, offset + count).exact(count, "the zip's end records")
 
 
-def _split(offset: int) -> Refusal:
-    return Refusal(Cause.SPLIT_ARCHIVE, "this is one part of a split zip; pack a single file", offset=offset)
+def _split(offset: int, part: str = "one part") -> Refusal:
+    message = f"this is {part} of a split zip; join the parts, or pack the files again as a single zip"
+    return Refusal(Cause.SPLIT_ARCHIVE, message, offset=offset)
 
 
-def _find_end(file: BinaryIO, size: int, on_trailer: Objection) -> tuple[int, tuple[int, ...]]:
+def _final_end(file: BinaryIO, size: int) -> tuple[int, tuple[int, ...]] | None:
+    """The end record that reaches the end of the file, or its zero padding."""
     start = max(0, size - _SEARCHED)
     tail = _at(file, start, size - start)
     content_end = len(tail.rstrip(b"\0"))
@@ -63,14 +84,33 @@ def _find_end(file: BinaryIO, size: int, on_trailer: Objection) -> tuple[int, tu
                 raise Refusal(Cause.AMBIGUOUS, "the comment holds a second end record", offset=start + index)
             return start + index, tuple(fields)
         index = tail.find(_END_SIGNATURE, index + 1)
-    last = tail.rfind(_END_SIGNATURE, 0, max(0, len(tail) - _END.size + len(_END_SIGNATURE)))
-    if last >= 0:
-        *fields, comment_size = _END.unpack_from(tail, last)
-        if (end := start + last + _END.size + comment_size) < size:
-            message = "the file does not finish with an end record: it is cut short, or other data follows"
-            on_trailer(Refusal(Cause.TRAILING_DATA, message, offset=end))
-            return start + last, tuple(fields)
+    return None
+
+
+def _end_before_leftovers(file: BinaryIO, size: int, reading: Reading) -> tuple[int, tuple[int, ...]]:
+    """The last end record that follows its own directory, as that of a stored zip does not."""
+    for position in _signatures_backwards(file, size - _END.size + len(_END_SIGNATURE)):
+        reading.budget.add_overhead()
+        *fields, comment_size = _END.unpack(_at(file, position, _END.size))
+        end = position + _END.size + comment_size
+        if end <= size and (position - sum(fields[-2:]) in (0, 4) or _has_locator(file, position)):
+            if _END_SIGNATURE in _at(file, position + _END.size, comment_size):
+                raise Refusal(Cause.AMBIGUOUS, "the comment holds a second end record", offset=position)
+            reading.skip_leftovers(leftovers.find(file_reader(file, end, size), reading.budget, "the zip"))
+            return position, tuple(fields)
+    if _at(file, 0, 4) == b"PK\x07\x08":
+        raise _split(0, "the first part")
     raise Refusal(Cause.TRUNCATED, "the zip has no end record; it is probably cut short", offset=size)
+
+
+def _signatures_backwards(file: BinaryIO, end: int) -> Iterator[int]:
+    overlap = len(_END_SIGNATURE) - 1
+    while end > overlap:
+        start = max(0, end - CHUNK)
+        data, index = _at(file, start, end - start), end - start
+        while (index := data.rfind(_END_SIGNATURE, 0, index + overlap)) >= 0:
+            yield start + index
+        end = start + overlap
 
 
 def _read_end64(file: BinaryIO, locator: int, classic: tuple[int, ...]) -> tuple[int, tuple[int, ...]]:

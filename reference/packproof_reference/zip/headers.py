@@ -1,14 +1,15 @@
 """Central and local headers, and the check that both tell one story about an entry."""
 
 import struct
-import zlib
 from dataclasses import dataclass
 from typing import BinaryIO, Final
+
+from zlib_ng import zlib_ng
 
 from .. import names
 from ..limits import Budget
 from ..results import Cause, Refusal
-from ..streams import Reader, file_reader
+from ..streams import Reader
 
 ENCRYPTED: Final = 1 << 0
 HAS_DESCRIPTOR: Final = 1 << 3
@@ -18,6 +19,8 @@ UTF8_NAME: Final = 1 << 11
 _CENTRAL: Final = struct.Struct("<4s4xHHH2xIIIHHHH2xII")
 _LOCAL: Final = struct.Struct("<4s2xHH4xIIIHH")
 _ZIP64, _UNICODE_PATH, _AES = 0x0001, 0x7075, 0x9901
+_AES_BYTES: Final = 7
+"""WinZip may add more in future, and tells readers not to assume this size."""
 _IN_ZIP64: Final = 0xFFFFFFFF
 
 
@@ -55,8 +58,8 @@ def read_central(source: Reader, budget: Budget, shift: int) -> Record:
     extras = _extras(variable[name_size : name_size + extra_size], budget)
     size, packed, offset = _widened([size, packed, offset], extras.get(_ZIP64))
     aes = extras.get(_AES)
-    if aes is not None and len(aes) != 7:
-        raise Refusal(Cause.MALFORMED, "the AES extra field has the wrong length", offset=start)
+    if aes is not None and len(aes) < _AES_BYTES:
+        raise Refusal(Cause.MALFORMED, "the AES extra field is too short", offset=start)
     unicode_name = _unicode_name(name, extras)
     return Record(name, unicode_name, flags, method, time, crc, packed, size, attributes, aes, offset + shift)
 
@@ -76,23 +79,34 @@ def check_local(file: BinaryIO, record: Record, end: int, budget: Budget) -> Non
         raise _overlap()
     budget.add_overhead(extra_size)
     name, extras = file.read(name_size), _extras(file.read(extra_size), budget)
-    _agree("name", name == record.raw_name and _unicode_name(name, extras) in (None, record.unicode_name))
-    _agree("compression method", method == record.method)
-    _agree("flags", not (flags ^ record.flags) & (ENCRYPTED | HAS_DESCRIPTOR))
-    _agree("name encoding", name.isascii() or not (flags ^ record.flags) & UTF8_NAME)
-    _agree("AES parameters", extras.get(_AES) == record.aes)
+    _agree("name", name == record.raw_name or _slashed(name) == _slashed(record.raw_name))
+    if unicode_name := _unicode_name(name, extras):
+        _agree("name", _slashed(unicode_name) == _slashed(record.unicode_name or record.raw_name))
+    if record.packed_size:  # With no data, there is nothing to read in two ways.
+        _agree("compression method", method == record.method)
+        _agree("encryption flag", not (flags ^ record.flags) & ENCRYPTED)
+        _agree("AES parameters", extras.get(_AES) == record.aes)
     size, packed = _widened([size, packed], extras.get(_ZIP64))
-    deferred = (0, _IN_ZIP64, 2**64 - 1) if flags & HAS_DESCRIPTOR else ()
-    _agree("compressed size", packed in (record.packed_size, *deferred))
-    _agree("size", size in (record.size, *deferred) or name.endswith(b"/"))
-    # Info-ZIP, encrypting into a pipe, leaves the password check's time in the CRC field.
-    _agree("CRC", crc in (record.crc, *deferred) or bool(deferred and flags & ENCRYPTED))
-    if flags & HAS_DESCRIPTOR:
-        descriptor = file_reader(file, data_end, min(end, data_end + 25)).read(25)
-        if not _is_descriptor(descriptor, record):
-            raise Refusal(Cause.AMBIGUOUS, "what follows an entry's data is not its data descriptor")
-    elif data_end != end:
-        raise unlisted(data_end)
+    if (crc, packed, size) != (record.crc, record.packed_size, record.size):
+        deferred = (0, _IN_ZIP64, 2**64 - 1) if flags & HAS_DESCRIPTOR else ()
+        _agree("compressed size", packed in (record.packed_size, *deferred))
+        _agree("size", size in (record.size, *deferred) or name.endswith((b"/", b"\\")))
+        # Info-ZIP, encrypting into a pipe, leaves the password check's time in the CRC field.
+        _agree("CRC", crc in (record.crc, 0, *deferred) or bool(deferred and flags & ENCRYPTED))
+    # Tools that edit a zip drop a descriptor and keep its flag, or the reverse, so the room decides.
+    if data_end < end:
+        file.seek(data_end)
+        if not _is_descriptor(file.read(min(end - data_end, 25)), record):
+            if flags & HAS_DESCRIPTOR:
+                raise Refusal(Cause.AMBIGUOUS, "what follows an entry's data is not its data descriptor")
+            raise unlisted(data_end)
+    elif packed != record.packed_size and method == 0:
+        raise Refusal(Cause.AMBIGUOUS, "a stored entry has neither a local size nor a data descriptor")
+    record.flags |= flags & (HAS_DESCRIPTOR | UTF8_NAME)
+
+
+def _slashed(name: bytes) -> bytes:
+    return name.replace(b"\\", b"/")
 
 
 def unlisted(offset: int) -> Refusal:
@@ -130,7 +144,7 @@ def _extras(data: bytes, budget: Budget) -> dict[int, bytes]:
         if kind in (_ZIP64, _UNICODE_PATH, _AES):
             if kind in fields:
                 raise Refusal(Cause.AMBIGUOUS, f"a header has two extra fields of type {kind:#06x}")
-            fields[kind] = data[position - size : position]
+            fields[kind] = data[position - size : position][: _AES_BYTES if kind == _AES else None]
     return fields
 
 
@@ -149,7 +163,7 @@ def _widened(values: list[int], zip64: bytes | None) -> list[int]:
 def _unicode_name(name: bytes, extras: dict[int, bytes]) -> bytes | None:
     """The extra counts only while its CRC shows that the entry was not renamed after it was written."""
     extra = extras.get(_UNICODE_PATH)
-    if not extra or extra[:5] != struct.pack("<BI", 1, zlib.crc32(name)):
+    if not extra or extra[:5] != struct.pack("<BI", 1, zlib_ng.crc32(name)):
         return None
     names.check_length(extra[5:])
     return extra[5:] or name

@@ -2,21 +2,23 @@
 
 import stat
 import struct
-import zlib
 from collections.abc import Iterator
 from typing import BinaryIO, Final
+
+from zlib_ng import zlib_ng
 
 from .. import limits, names
 from ..entry import Entry, Reading
 from ..results import Cause, Refusal
-from ..streams import Reader, file_reader, inflate
-from . import headers, zipcrypto
+from ..streams import RAW_DEFLATE, Reader, file_reader, inflate
+from . import headers
 from .end import read_layout
 from .headers import Record
 
 _STORED, _DEFLATE, _DEFLATE64, _AES = 0, 8, 9, 99
 _METHOD_NAMES: Final = {12: "BZip2", 14: "LZMA", 93: "Zstandard", 95: "XZ", 98: "PPMd"}
 _DOS_FOLDER: Final = 0x10
+_SPECIAL: Final = (stat.S_IFIFO, stat.S_IFCHR, stat.S_IFBLK, stat.S_IFSOCK)
 
 
 def entries(file: BinaryIO, size: int, reading: Reading) -> list[Entry]:
@@ -34,11 +36,13 @@ def entries(file: BinaryIO, size: int, reading: Reading) -> list[Entry]:
         try:
             name = _name(record, None if all_utf8 else reading.encoding, reading)
             is_folder = _is_folder(record, name)
-            _check_method(record)
+            is_bare = is_folder and not record.packed_size  # Writers put anything in its other fields.
+            if not is_bare:
+                _check_method(record)
         except Refusal as refusal:
             raise _located(refusal, record) from None
         size = 0 if is_folder else record.size
-        content = _content(file, record, size, reading.passphrase, weak)
+        content = iter(()) if is_bare else _content(file, record, size, reading.passphrase, weak)
         found.append(Entry(name, is_folder, size, record.offset, content))
     reading.budget.limits.check_total(sum(entry.size for entry in found))
     return found
@@ -51,7 +55,7 @@ def _located(refusal: Refusal, record: Record) -> Refusal:
 
 
 def _read_records(file: BinaryIO, size: int, reading: Reading) -> list[Record]:
-    layout = read_layout(file, size, reading.on_archive_trailer)
+    layout = read_layout(file, size, reading)
     reading.budget.limits.check_count(layout.entries)
     source = file_reader(file, layout.directory_start, layout.directory_end)
     records = [headers.read_central(source, reading.budget, layout.shift) for _ in range(layout.entries)]
@@ -78,19 +82,21 @@ def _name(record: Record, encoding: str | None, reading: Reading) -> str:
         raise Refusal(Cause.AMBIGUOUS, "the Unicode Path extra gives the entry a second name")
     else:
         name = names.decode(record.unicode_name, None)
-    if "\\" in name:
-        reading.outcome.note("Backslashes were read as folder separators; the game may refuse them.")
-    return name.replace("\\", "/")
+    return reading.with_slashes(name)
 
 
 def _is_folder(record: Record, name: str) -> bool:
-    kind = stat.S_IFMT(record.attributes >> 16)
+    """Some Java archivers write a mode of -1 where it knows none."""
+    attributes = 0 if record.attributes == 0xFFFFFFFF else record.attributes
+    kind = stat.S_IFMT(attributes >> 16)
+    if name.endswith("/") and not (kind == stat.S_IFLNK and record.size):
+        return True
     if kind == stat.S_IFLNK:
         raise Refusal(Cause.LINK, "links are not unpacked; pack the file itself")
     from_pipe = kind == stat.S_IFIFO and name == "-"  # Info-ZIP records the mode of its standard input.
-    if kind not in (0, stat.S_IFREG, stat.S_IFDIR) and not from_pipe:
+    if kind in _SPECIAL and not from_pipe:
         raise Refusal(Cause.SPECIAL_FILE, "only files and folders are unpacked")
-    return name.endswith("/") or kind == stat.S_IFDIR or bool(record.attributes & _DOS_FOLDER)
+    return kind == stat.S_IFDIR or bool(attributes & _DOS_FOLDER)
 
 
 def _is_encrypted(record: Record) -> bool:
@@ -123,6 +129,8 @@ def _packed(file: BinaryIO, record: Record) -> Reader:
 
 
 def _open_weak(file: BinaryIO, record: Record, passphrase: bytes) -> Iterator[bytes]:
+    from . import zipcrypto
+
     check_byte = record.time >> 8 if record.flags & headers.HAS_DESCRIPTOR else record.crc >> 24
     return zipcrypto.decrypt(_packed(file, record), check_byte, passphrase)
 
@@ -156,11 +164,11 @@ def _content(
 def _unpacked(source: Reader, record: Record, size: int) -> Iterator[bytes]:
     deflated = _compression(record) == _DEFLATE and source.peek(1)
     produced = crc = 0
-    for chunk in inflate(source, -zlib.MAX_WBITS, "an entry's data") if deflated else source.rest():
+    for chunk in inflate(source, RAW_DEFLATE, "an entry's data") if deflated else source.rest():
         produced += len(chunk)
         if produced > size:
             break
-        crc = zlib.crc32(chunk, crc)
+        crc = zlib_ng.crc32(chunk, crc)
         yield chunk
     if produced != size:
         raise Refusal(Cause.WRONG_SIZE, f"an entry should hold {size} bytes and does not")

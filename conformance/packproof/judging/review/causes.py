@@ -6,7 +6,14 @@ from packproof.model.results import Finding
 from packproof_reference import Cause, Outcome, Refusal
 
 _CAUSES: Final = {
-    "KIND-1": (Cause.UNKNOWN_FORMAT, Cause.NOT_ENCRYPTED, Cause.SEVEN_ZIP, Cause.BARE_TAR, Cause.ARMOR),
+    "KIND-1": (
+        Cause.UNKNOWN_FORMAT,
+        Cause.NOT_ENCRYPTED,
+        Cause.SEVEN_ZIP,
+        Cause.BARE_TAR,
+        Cause.ARMOR,
+        Cause.GZIPPED_AGAIN,
+    ),
     "DATA-1": (Cause.TRUNCATED,),
     "DATA-2": (Cause.MALFORMED, Cause.BAD_COMPRESSION, Cause.BAD_CHECKSUM, Cause.WRONG_SIZE),
     "DATA-3": (Cause.BAD_MAC,),
@@ -26,7 +33,13 @@ _CAUSES: Final = {
         *(Cause.NO_PASSPHRASE, Cause.WRONG_PASSPHRASE, Cause.NO_INTEGRITY),
         *(Cause.PUBLIC_KEY, Cause.ZIPCRYPTO_TOO_LARGE),
     ),
-    "EXPORT-3": (Cause.NO_LEVEL, Cause.BAD_DOCUMENT, Cause.OPAQUE_DOCUMENT),
+    "EXPORT-3": (
+        Cause.NO_LEVEL,
+        Cause.BAD_DOCUMENT,
+        Cause.OPAQUE_DOCUMENT,
+        Cause.UNKNOWN_SHAPE,
+        Cause.NOT_CLEAN,
+    ),
     "EXPORT-6": (Cause.DUPLICATE_NAME, Cause.SPECIAL_FILE),
     "EXPORT-10": (Cause.NAME_COLLISION, Cause.WINDOWS_NAME),
     "HARD-3": (Cause.AMBIGUOUS,),

@@ -16,7 +16,7 @@ from packproof.model.requirements import requirements
 from packproof.model.results import Finding, Skip
 from packproof.text import shortened
 from packproof_reference import Cause, Limits, Outcome, Refusal
-from packproof_reference.limits import DEFAULT_LIMITS
+from packproof_reference.limits import DEFAULT_LIMITS, SEVEN_ZIP_PASSPHRASE_BYTES
 from packproof_reference.survey import survey
 
 from . import messages, programs
@@ -27,7 +27,6 @@ from .messages import Envelope
 _PROTECTED_DOCUMENTS: Final = ("level.json.gpg", "level.blob.gpg")
 _PROGRAMS: Final = ("tar", "gpg", "7zz")
 _OF_THE_HOST: Final = (Cause.CIPHER_UNAVAILABLE, Cause.WINDOWS_NAME)
-_SMALLEST_ARCHIVE: Final = 22
 _Value = TypeVar("_Value")
 
 
@@ -95,20 +94,6 @@ def _trouble(error: Exception) -> str:
     return str(error) or "there is not enough memory"
 
 
-def _hides_content(path: Path, start: int) -> bool:
-    """Whether an OpenPGP packet with room for an archive is at `start`, or gzip or zip anywhere after."""
-    with path.open("rb") as file:
-        file.seek(start)
-        piece = file.read(2**18)
-        if len(piece) > _SMALLEST_ARCHIVE and piece[0] & 0x80:
-            return True
-        while b"\x1f\x8b\x08" not in piece and b"PK\x03\x04" not in piece:
-            if not (more := file.read(2**18)):
-                return False
-            piece = piece[-3:] + more
-    return True
-
-
 class _Examiner:
     def __init__(self, result: Examination, passphrase: str, limits: Limits, scratch: Path) -> None:
         self.result = result
@@ -120,13 +105,20 @@ class _Examiner:
         result = self.result
         found = survey(path, passphrase=self._passphrase, limits=self._limits)
         outcome = found.outcome
-        result.layers, result.has_collision = outcome.layers, bool(found.collision)
-        result.findings += map(finding_for, filter(None, (found.collision, found.archive_trailer)))
+        result.layers, result.has_collision = outcome.layers, Cause.NAME_COLLISION in found.oddities
+        if bare_tar := found.oddities.get(Cause.BARE_TAR):
+            raise bare_tar
+        result.findings += map(finding_for, found.oddities.values())
         if outcome.cause:  # The libraries have no defence against what it may be.
             raise Refusal(outcome.cause, outcome.message, entry=outcome.entry, offset=outcome.offset)
         if outcome.layers[0] == "openpgp":
             path = self._decrypt(path)
-        path, container = self._without(found.archive_trailer, path), outcome.layers[-1]
+        path, container = self._without(found.oddities.get(Cause.TRAILING_DATA), path), outcome.layers[-1]
+        if container == "zip-aes" and len(self._secret) > SEVEN_ZIP_PASSPHRASE_BYTES:
+            result.add(
+                "EXPORT-10",
+                f"7-Zip cannot open a zip whose passphrase is over {SEVEN_ZIP_PASSPHRASE_BYTES} bytes",
+            )
         result.items = self._list(path, container)
         if result.items is not None:
             self._compare(path, container, outcome)
@@ -140,9 +132,6 @@ class _Examiner:
         """The other readers get only the bytes that the reference has checked."""
         if trailer is None or trailer.offset is None:
             return path
-        if _hides_content(path, trailer.offset):
-            message = "what follows its end looks like another archive, which some readers would open"
-            raise Refusal(Cause.AMBIGUOUS, message, offset=trailer.offset)
         copy = Path(tempfile.mkdtemp(dir=self._scratch), "cut")
         shutil.copyfile(path, copy)
         os.truncate(copy, trailer.offset)
@@ -164,7 +153,7 @@ class _Examiner:
         items = self.result.items or ()
         folders = {str(parent) for item in items for parent in PurePosixPath(item.name).parents}
         folders |= {item.name for item in items if item.kind == "folder"}
-        if folders & files.keys() or any("\\" in name for name in files):
+        if folders & files.keys() or any("\\" in name or "\r" in name for name in files):
             self.result.is_compared = False
             return  # Readers are known to differ there, and the rules on names report it.
         self._agree(

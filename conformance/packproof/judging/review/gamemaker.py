@@ -21,9 +21,9 @@ _STATEMENTS: Final = {
     "GM-8": "The package's name and its files' names are not paths",
     "GM-10": "It is laid out as real files are, and both readers agree",
     "GM-11": "Nothing follows its end, or a block's stream",
-    "GM-12": "Programs agree on how to read its seed",
+    "GM-12": "Its seed, kinds, conventions, argument counts and types are ones that programs agree on",
 }
-_NOT_FOR: Final = {"ged": ("GM-4", "GM-7", "GM-12"), "gex": ("GM-4",), "dat": ("GM-8",)}
+_NOT_FOR: Final = {"ged": ("GM-4", "GM-7"), "gex": ("GM-4",), "dat": ("GM-8",)}
 _BROKEN_BY: Final = {
     Cause.MALFORMED: "GM-6",
     Cause.TOO_MUCH_OVERHEAD: "GM-6",
@@ -73,6 +73,7 @@ def verification(path: Path, kind: str, limits: Limits, ged: codec.Package | Non
     result.readers.append("a second parser")
     if parsed.package:
         findings += _names_that_are_paths(parsed.package)
+        findings += (Finding("content", problem, "GM-12") for problem in _odd_values(parsed.package))
     if ged and len(parsed.digests) not in (len(ged.files), len(ged.dat_blocks)):
         detail = f"the GED calls for {len(ged.dat_blocks)} blocks, and there are {len(parsed.digests)}"
         findings.append(Finding("content", detail, "GM-4"))
@@ -82,6 +83,33 @@ def verification(path: Path, kind: str, limits: Limits, ged: codec.Package | Non
         result.unavailable = {"GM-4"}
         result.notes.append("With no readable GED beside it, a DAT that was cut between blocks looks whole.")
     return result
+
+
+def _odd_values(package: Record) -> Iterator[str]:
+    """What the GED page rules out, less what real files hold: the kinds 0, 5 and 6, and stale types."""
+    for number, file in enumerate(package["files"]):
+        where, kind = f"files[{number}]", file["kind"]
+        if kind not in range(7):
+            yield f"{where}.kind is {kind}, not 1 (DLL), 2 (GML), 3 (action library) or 4 (other)"
+        for key in ("init", "final", "functions", "constants"):
+            if kind in (3, 4) and file[key]:
+                yield f"{where}.{key} is not empty, which only a DLL or GML file allows"
+        for index, function in enumerate(file["functions"]):
+            yield from (
+                f"{where}.functions[{index}].{problem}" for problem in _odd_in_function(function, kind)
+            )
+
+
+def _odd_in_function(function: Record, kind: int) -> Iterator[str]:
+    count, slots = function["argc"], function["argument_types"]
+    if function["convention"] not in (2, 11, 12):
+        yield f"convention is {function['convention']}, not 2 (GML), 11 (stdcall) or 12 (cdecl)"
+    if not (0 <= count <= len(slots) or (count == -1 and kind != 1)):
+        yield f"argc is {count}, not 0 to {len(slots)}, or -1 for a GML function"
+    types = {f"argument_types[{slot}]": value for slot, value in enumerate(slots[: max(count, 0)])}
+    for key, value in (types | {"result_type": function["result_type"]}).items():
+        if value not in (0, 1, 2):
+            yield f"{key} is {value}, not 1 (string) or 2 (real)"
 
 
 def _names_that_are_paths(package: Record) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import io
 import os
 import stat
 import struct
@@ -92,15 +93,17 @@ class Lister:
                 flagged = bool(info.flag_bits & _UTF8)
                 name = info.orig_filename if flagged else _unflagged_name(info)
                 mode = info.external_attr >> 16 if info.create_system == 3 else 0
-                if name.endswith("/") or stat.S_IFMT(mode) not in (0, stat.S_IFREG):
-                    item = self._empty(name, name.endswith("/") or stat.S_ISDIR(mode))
+                mode = 0 if mode == 0xFFFF else mode  # Some Java archivers write -1 for no mode.
+                is_folder = name.endswith("/") or stat.S_ISDIR(mode) or _has_folder_bit(info)
+                if is_folder or stat.S_IFMT(mode) not in (0, stat.S_IFREG):
+                    item = self._empty(name, is_folder)
                 elif decrypted:
                     item = self.file(name, decrypted[info.header_offset])
                 else:
                     with archive.open(info, pwd=self.passphrase or None) as content:
                         item = self.file(name, content)
                 aes = _extra(info, _AES)
-                version, strength = struct.unpack("<H2xB2x", aes) if aes else (0, 0)
+                version, strength = struct.unpack_from("<H2xB", aes) if aes else (0, 0)
                 yield replace(
                     item,
                     time=info.date_time,
@@ -114,18 +117,22 @@ class Lister:
 
     def file(self, name: str, content: IO[bytes] | Reader) -> Item:
         self.budget.add_entry(0)
-        name, digest, size, kept = name.removeprefix("./"), hashlib.sha256(), 0, []
+        name, digest, size, kept = name.removeprefix("./"), hashlib.sha256(), 0, io.BytesIO()
         for chunk in self.budget.metered(iter(lambda: content.read(2**18), b"")):
             digest.update(chunk)
             size += len(chunk)
             if name in _DOCUMENTS and size <= DOCUMENT_BYTES:
-                kept.append(chunk)
-        document = b"".join(kept) if name in _DOCUMENTS and size <= DOCUMENT_BYTES else None
+                kept.write(chunk)
+        document = kept.getvalue() if name in _DOCUMENTS and size <= DOCUMENT_BYTES else None
         return Item(name, "file", size, digest.hexdigest(), document)
 
     def _empty(self, name: str, is_folder: bool) -> Item:
         self.budget.add_entry(0)
         return Item(name.removeprefix("./").removesuffix("/"), "folder" if is_folder else "other")
+
+
+def _has_folder_bit(info: zipfile.ZipInfo) -> bool:
+    return bool(info.external_attr & 0x10) and info.external_attr != 0xFFFFFFFF
 
 
 def _extra(info: zipfile.ZipInfo, wanted: int) -> bytes:

@@ -16,9 +16,9 @@ from typing import Final
 
 from packproof import trees
 from packproof.text import shortened
+from packproof_reference.limits import SEVEN_ZIP_PASSPHRASE_BYTES
 
 _SECONDS: Final = 600
-_LONGEST_7ZIP_PASSPHRASE: Final = 99
 
 
 class ProgramError(Exception):
@@ -63,8 +63,8 @@ def require_room(sizes: Mapping[str, int]) -> None:
 
 def unpack(program: str, archive: Path, passphrase: bytes) -> dict[str, str]:
     """The SHA-256 of each file that `tar` or `7zz` gives."""
-    if program == "7zz" and len(passphrase) > _LONGEST_7ZIP_PASSPHRASE:
-        raise Unavailable(f"it takes no passphrase of more than {_LONGEST_7ZIP_PASSPHRASE} bytes")
+    if program == "7zz" and len(passphrase) > SEVEN_ZIP_PASSPHRASE_BYTES:
+        raise Unavailable(f"it takes no passphrase of more than {SEVEN_ZIP_PASSPHRASE_BYTES} bytes")
     with tempfile.TemporaryDirectory(prefix="packproof-") as scratch:
         # Only our own names are passed, since programs read wildcards and volume numbers into a path.
         target, alias = Path(scratch, "files"), Path(scratch, "archive")

@@ -40,10 +40,7 @@ def write_level(
     with tempfile.TemporaryDirectory(prefix="packproof-") as scratch:
         source, store = Path(scratch, "level"), Path(scratch, "store")
         lay(source, members)
-        try:
-            export_level(source, store / output, Mode.named(mode), passphrase=passphrase)
-        except ImportError as error:
-            raise Skip("host", f"the reference cannot write {mode} without {error.name}") from None
+        export_level(source, store / output, Mode.named(mode), passphrase=passphrase)
         return files_in(store)
 
 

@@ -19,8 +19,8 @@ _CONTAINER_STATEMENTS: Final = {
     "DATA-1": "Nothing is cut short",
     "DATA-2": "Headers, sizes and checksums are right",
     "DATA-3": "Encrypted content is unaltered",
-    "PATH-1": "No name leads out of the folder",
-    "LINK-1": "There are no links",
+    "PATH-1": "No name is a path traversal",
+    "LINK-1": "There are no symlinks or hard links",
     "LIMIT-1": "The number of entries is within the limit",
     "LIMIT-2": "Each entry is within the limit",
     "LIMIT-3": "The total size is within the limit",
@@ -31,7 +31,7 @@ _CONTAINER_STATEMENTS: Final = {
     "EXPORT-6": "Entries are plain files with distinct, relative names",
     "HARD-3": "It has only one reading",
     "HARD-4": "Nothing follows its end",
-    "EXPORT-10": "Its names work on every system",
+    "EXPORT-10": "Its names and passphrase work on every system",
 }
 _LEVEL_STATEMENTS: Final = {
     "EXPORT-3": "The level document is at the top",
@@ -83,12 +83,6 @@ def _loose_ends(seen: Examination) -> Iterator[str]:
         except Refusal as refusal:
             yield f"The references in {name} were not checked: {refusal.message}."
             continue
-        dead = [
-            reference
-            for reference in references
-            if reference.uri_type == UriType.ABSOLUTE_PATH
-            or (reference.uri_type == UriType.LEVEL_PATH and reference.uri not in files)
-        ]
-        if dead:
-            more = f", and {len(dead) - 1} more" if len(dead) > 1 else ""
-            yield f"Not inside, though {dead[0].where} refers to it: {shortened(dead[0].uri)!r}{more}."
+        for where, uri_type, uri, _ in references:
+            if uri_type == UriType.ABSOLUTE_PATH or (uri_type == UriType.LEVEL_PATH and uri not in files):
+                yield f"Not inside, though {where} refers to it: {shortened(uri)!r}."
