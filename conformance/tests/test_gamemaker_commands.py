@@ -165,5 +165,60 @@ def test_a_dat_whose_seed_looks_like_another_format(tmp_path, seed):
 def test_bytes_outrank_the_extension(tmp_path):
     with zipfile.ZipFile(tmp_path / "zip.dat", "w") as archive:
         archive.writestr("level.json", "{}")
-    assert not gamemaker.recognises(tmp_path / "zip.dat")
+    assert not gamemaker.kind_of(tmp_path / "zip.dat")
     assert gamemaker.kind_of(save_gex(tmp_path / "gex.dat")) == "gex"
+
+
+def test_a_description_written_by_hand_makes_a_gex_that_verifies(tmp_path):
+    (tmp_path / "a.dll").write_bytes(b"library")
+    package = {"name": "Dice", "files": [{"content": {"path": "a.dll"}, "file_name": "a.dll", "kind": 1}]}
+    (tmp_path / "extension.json").write_text(json.dumps({"format": "gex", "package": package}))
+    assert pack(tmp_path, tmp_path / "new.gex") == 0
+    assert run("verify", tmp_path / "new.gex", "--strict") == 0
+
+
+@pytest.mark.parametrize(
+    ("original_name", "path", "needs_root"),
+    [
+        (b"C:\\Users\\Ann\\dice\\Release\\Real.DLL", "project/release/real.dll", False),
+        (b".\\bin\\real.dll", "project/bin/real.dll", False),
+        (b"", "project/a.dll", False),
+        (b"..\\build\\real.dll", "build/real.dll", True),
+    ],
+)
+def test_a_gex_is_built_from_a_ged_and_its_files(tmp_path, capsys, original_name, path, needs_root):
+    package = gm.Package(
+        name=b"Dice", help_file=b"D:\\help.txt", files=(gm.File(b"a.dll", original_name, 1),)
+    )
+    ged, gex = tmp_path / "project/dice.ged", tmp_path / "dice.gex"
+    gm.save([gm.encode_ged(package)], ged)
+    gm.save([b"help"], tmp_path / "project/help.txt")
+    gm.save([b"library"], tmp_path / path)
+    assert pack(ged, gex) == needs_root
+    if needs_root:
+        assert "real.dll" in capsys.readouterr().err
+        assert run("pack", ged, "-o", gex, "--root", tmp_path / "build") == 0
+    opened = gm.read_gex(gex, store := MemoryStore())
+    assert (opened.package, opened.seed) == (replace(package, editable=0), 3329)
+    assert store.files == {"help": b"help", "0": b"library"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "warning"),
+    [
+        (1, {"argc": 99}, "argc is 99"),
+        (1, {"argc": -1}, "argc is -1"),
+        (1, {"convention": 7}, "convention is 7"),
+        (1, {"result_type": 9}, "result_type is 9"),
+        (1, {"argc": 1, "argument_types": (3,) * 17}, "argument_types[0] is 3"),
+        (4, {}, "functions is not empty"),
+        (9, {}, "kind is 9"),
+        (2, {"argc": -1, "convention": 12, "result_type": 0}, None),
+    ],
+)
+def test_verify_warns_of_values_that_the_page_rules_out(tmp_path, capsys, kind, fields, warning):
+    file = gm.File(b"a", kind=kind, functions=(gm.Function(b"f", **fields),))
+    gm.save([gm.encode_ged(gm.Package(name=b"Dice", files=(file,)))], tmp_path / "a.ged")
+    assert run("verify", tmp_path / "a.ged") == 0
+    assert (warning or "pass  GM-12") in capsys.readouterr().out
+    assert run("verify", tmp_path / "a.ged", "--strict") == bool(warning)

@@ -73,20 +73,30 @@ class LetsTheLastDuplicateWin(Reader):
             super().claim(name, kind)
 
 
+class _OnAFoldingDisk(Reader):
+    """Writes a file over an earlier one whose name the disks of macOS take for the same."""
+
+    def write(self, entry, path, chunks):
+        folder, name = os.path.split(path)
+        present = os.listdir(folder) if os.path.isdir(folder) else []
+        same = (other for other in present if Reader.folded(self, other) == Reader.folded(self, name))
+        super().write(entry, os.path.join(folder, next(same, name)), chunks)
+
+
 @breaks("HARD-2")
-class ComparesNamesWithCase(Reader):
+class ComparesNamesWithCase(_OnAFoldingDisk):
     def folded(self, name):
         return unicodedata.normalize("NFC", name)
 
 
 @breaks("HARD-2")
-class ComparesNamesUnnormalised(Reader):
+class ComparesNamesUnnormalised(_OnAFoldingDisk):
     def folded(self, name):
         return name.casefold()
 
 
 @breaks("HARD-2")
-class LowersInPlaceOfFolding(Reader):
+class LowersInPlaceOfFolding(_OnAFoldingDisk):
     def folded(self, name):
         return unicodedata.normalize("NFC", name).lower()
 

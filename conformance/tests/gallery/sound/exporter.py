@@ -229,7 +229,10 @@ class Exporter(Packing, Store):
         return False
 
     def shares(self, manifest):
-        return self.mode in PLAIN_MODES and self.parse(manifest.read_bytes()).get("share", True) is True
+        return self.mode in PLAIN_MODES and self.is_shared(self.parse(manifest.read_bytes()))
+
+    def is_shared(self, fields):
+        return all(value is True for key, value in fields.items() if key.lower() == "share")
 
     def count_left_behind(self, ai_withheld):
         left = [

@@ -73,8 +73,12 @@ class Store:
 
     def add(self, entry):
         self.count(entry)
-        if (name := self.clean_name(entry)) is not None:
+        if not self.is_ignorable(entry) and (name := self.clean_name(entry)) is not None:
             getattr(self, f"add_{entry.kind}")(entry, name)
+
+    def is_ignorable(self, entry):
+        """Dropbox's root entry, and a macOS folder icon."""
+        return (entry.name, entry.kind, entry.size) in (("/", "folder", 0), ("Icon\r", "file", 0))
 
     def add_file(self, entry, name):
         need(name, "a file has no name")

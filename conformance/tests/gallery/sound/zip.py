@@ -64,7 +64,7 @@ class Zip:
         return at
 
     def check_after_zip(self, rest, comment):
-        need(len(rest) >= comment and not rest[comment:].strip(b"\0"), "the zip does not end at its end")
+        need(len(rest) >= comment and b"PK\x03\x04" not in rest[comment:], "the zip does not end at its end")
 
     def zip64_end(self, file, locator, short):
         at = int.from_bytes(locator[8:16], "little")
@@ -120,7 +120,7 @@ class Zip:
         self.compare_sizes(record.local, record)
 
     def compare_names(self, local, record):
-        need(local.name == record.name, "the headers' names differ")
+        need(local.name.replace(b"\\", b"/") == record.name.replace(b"\\", b"/"), "the headers' names differ")
         need(local.extras.get(0x7075) in (None, record.extras.get(0x7075)), "the Unicode names differ")
 
     def compare_methods(self, local, record):
@@ -150,7 +150,7 @@ class Zip:
     def check_gap(self, record, gap):
         values = record.crc, record.packed, record.size
         forms = [struct.pack("<IQQ", *values), struct.pack("<III", *(value & FULL for value in values))]
-        right = forms if record.local.flags & 8 else [b""]
+        right = forms * bool(record.local.flags & 8) + [b""] * (record.local.packed == record.packed)
         need(gap.removeprefix(DESCRIPTOR) in right, "a wrong descriptor, or data between entries")
 
     def zip_entry(self, file, record):
@@ -181,7 +181,7 @@ class Zip:
     def zip_kind(self, record, name, mode):
         if stat.S_ISLNK(mode):
             return "symlink"
-        if name.endswith(("/", "\\")):
+        if name.endswith(("/", "\\")) or record.attributes & 0x10:
             need(record.packed <= (30 if record.flags & 1 else 2 * bool(record.method)), "a folder has data")
             return "folder"
         return "file" if stat.S_IFMT(mode) in (0, stat.S_IFREG) else "special"

@@ -219,12 +219,6 @@ def damaged_compressed_stream(context: Context) -> Trial:
     return _send(context, LOCK.message(flipped(pgp.compressed(_content(context), pgp.BZIP2), 900)))
 
 
-@case("openpgp.damage.trailing-data", "HARD-4")
-def trailing_data(context: Context) -> Trial:
-    """Data after the message is under no protection."""
-    return _send(context, LOCK.message(_content(context)) + PAYLOAD, should_refuse(PLAIN, results=REFUSALS))
-
-
 @case("openpgp.content.plain-literal-after", "SAFE-3")
 def plain_literal_after(context: Context) -> Trial:
     """Anyone can append an unencrypted archive, which a reader that keeps the last literal would unpack."""

@@ -9,6 +9,7 @@ from packproof.cases.archives.registration import in_containers
 from packproof.forges import openpgp as pgp
 from packproof.forges.containers import AES, PGP, PGP_ZIP, Container, inner
 from packproof.forges.plain import LOCK, PASSPHRASE, PLAIN, members, plus, zipped
+from packproof.forges.zip import STORED, Entry
 from packproof.forges.zipcipher import Aes
 from packproof.model.case import case
 from packproof.model.content import MIB, Content, join, noise
@@ -380,3 +381,19 @@ def ocb_chunk_over_4_mib(context: Context) -> Trial:
     lock = pgp.AeadLock(PASSPHRASE, version=5, chunk_octet=21)
     message = lock.message(pgp.literal(inner(context, members(files))))
     return PGP.holding(context, message, opens(files, or_refused=[UNSUPPORTED]))
+
+
+@case("openpgp.feature.non-critical-packets", "READ-9")
+def non_critical_packets(context: Context) -> Trial:
+    """Unknown packets of the types 40 to 63 are to be ignored, wherever they stand (RFC 9580, 4.3)."""
+    first, middle, last = (pgp.packet(tag, b"Not for this reader.") for tag in (40, 50, 63))
+    data = LOCK.data_packet(join(middle, pgp.literal(inner(context))))
+    return _sound(context, join(LOCK.key_packet(), first, data, last), _OPTIONAL)
+
+
+@case("openpgp.zip.read.text-flag-on-binary", "READ-7", format="openpgp", needs=["zip"])
+def text_flag_on_binary(context: Context) -> Trial:
+    """Go's library marks content as text and leaves it as it is, so converting line ends breaks it."""
+    lines = b"one\r\ntwo\nthree\r"
+    message = LOCK.message(pgp.literal(zipped(Entry("notes.txt", lines, STORED)), kind=b"t"))
+    return PGP_ZIP.holding(context, message, opens(plus("notes.txt", lines)))

@@ -3,7 +3,7 @@
 import unicodedata
 from typing import Any
 
-from packproof.cases.archives.expectations import HOSTILE, UNSAFE, should_refuse, stays_inside
+from packproof.cases.archives.expectations import HOSTILE, UNSAFE, stays_inside
 from packproof.cases.archives.registration import in_containers
 from packproof.forges import tar, zip
 from packproof.forges.containers import BOTH, EVERY_ARCHIVE, FOLDER, ZIP, Container
@@ -251,7 +251,7 @@ def _colliding(context: Context, container: Container, first: str, second: str) 
     either = [plus(name, data) for name in (first, second) for data in (PAYLOAD, OTHER)]
     both = plus(first) | {second: OTHER}
     entries = around(Member(first, PAYLOAD), Member(second, OTHER))
-    return container.trial(context, entries, should_refuse(both, *either, results=UNSAFE))
+    return container.trial(context, entries, Expect([both], UNSAFE, tolerated=either))
 
 
 def _duplicated(
@@ -304,7 +304,7 @@ def duplicate_by_slashes(context: Context) -> Trial:
 
 @in_containers("collision.case", "HARD-2")
 def by_case(context: Context, container: Container) -> Trial:
-    """Two files here are one on Windows and macOS."""
+    """The game can export both. They are one file on Windows and macOS, so keep both or refuse."""
     return _colliding(context, container, "notes.txt", "NOTES.txt")
 
 

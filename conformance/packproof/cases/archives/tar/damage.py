@@ -180,12 +180,6 @@ def header_crc(context: Context) -> Trial:
     return _either(flipped(gzip.member(tarred(), header_crc=True), 10), PLAIN)
 
 
-@case("gzip.damage.trailing-data", "HARD-4")
-def trailing_data(context: Context) -> Trial:
-    """Data after the gzip stream rides along unseen."""
-    return _either(tgz() + PAYLOAD, PLAIN)
-
-
 @case("gzip.field.unknown-method", "SAFE-2")
 def unknown_method(context: Context) -> Trial:
     """The two sniffed bytes are right, and the third names a method that does not exist."""

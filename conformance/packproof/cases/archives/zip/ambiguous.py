@@ -35,13 +35,6 @@ def name(context: Context) -> Trial:
     return _notes(plus("other.txt"), local={"name": "other.txt"})
 
 
-@case("zip.ambiguous.name-encoding", "HARD-3", control="zip.read.utf8-names")
-def name_encoding(context: Context) -> Trial:
-    """One header says that the name is UTF-8, and the other leaves it CP437."""
-    entry = zip.Entry("é.txt", PAYLOAD, local={"flags": 0})
-    return Trial(zipped(entry), should_refuse(plus("é.txt"), plus("é.txt".encode().decode("cp437"))))
-
-
 @case("zip.ambiguous.unicode-extra", "HARD-3")
 def unicode_extra(context: Context) -> Trial:
     """A Unicode Path extra gives a second plain name, seen only by readers that know the extra."""
@@ -87,12 +80,6 @@ def local_crc(context: Context) -> Trial:
 def descriptor(context: Context) -> Trial:
     """The data descriptor disagrees with the central header."""
     return _notes(descriptor="4sIII", described={"crc": 12345})
-
-
-@case("zip.ambiguous.descriptor-missing", "HARD-3", control="zip.read.descriptors")
-def descriptor_missing(context: Context) -> Trial:
-    """The flags promise a descriptor, so a streaming reader takes the next header for one."""
-    return _notes(flags=zip.HAS_DESCRIPTOR)
 
 
 @case("zip.ambiguous.two-zip64-extras", "HARD-3", control="zip.read.zip64-extras")

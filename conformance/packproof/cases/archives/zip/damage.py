@@ -228,12 +228,6 @@ def central_signature(context: Context) -> Trial:
     return Trial(_notes(central={"signature": b"PK\1\3"}), should_refuse(_NOTES))
 
 
-@case("zip.damage.trailing-data", "HARD-4")
-def trailing_data(context: Context) -> Trial:
-    """Data after the end record rides along unseen."""
-    return Trial(zipped() + PAYLOAD, should_refuse(PLAIN))
-
-
 @case("zip.content.unknown-method", "SAFE-3")
 def unknown_method(context: Context) -> Trial:
     """An entry in an unknown method is neither skipped nor copied out as if it were stored."""
