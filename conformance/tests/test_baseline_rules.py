@@ -11,9 +11,11 @@ from packproof.errors import UsageError
 from packproof.model.context import Context
 from packproof.model.protocol import Hello
 from packproof.model.results import CaseResult, Skip
+from packproof.runner.host import is_root
 from packproof.runner.settings import Settings
 
-HEAD = "packproof-baseline 1\noperations archive.extract\nformats tar.gz zip\nlimits none\n"
+VERSION_1 = "packproof-baseline 1\noperations archive.extract\nformats tar.gz zip\nlimits none\n"
+HEAD = VERSION_1.replace("1", "2") + f"profile uploads\nuser {'root' if is_root() else 'non-root'}\n"
 HELLO = Hello("it", "", frozenset({"archive.extract"}), frozenset({"zip", "tar.gz"}), {})
 ID = "zip.path.absolute"
 ESCAPES = "PATH-1 escape in archive.extract"
@@ -21,7 +23,9 @@ ACCEPTS = "HARD-3 result=Ok in archive.extract"
 
 
 def result(verdict, *ways, id=ID, detail="words"):
-    return CaseResult(id, "PATH-1", "MUST", verdict, detail=detail, ways=ways)
+    return CaseResult(
+        id, "PATH-1", "SHOULD" if verdict == "warn" else "MUST", verdict, detail=detail, ways=ways
+    )
 
 
 @pytest.fixture
@@ -42,7 +46,12 @@ def gate(path):
     ("entry", "now", "verdict", "what"),
     [
         (None, result("pass"), "pass", None),
-        (None, result("warn", ACCEPTS), "warn", None),
+        (None, result("warn", ACCEPTS), "warn", "warns"),
+        (f"warn {ACCEPTS}", result("warn", ACCEPTS), "warn", None),
+        (f"warn {ACCEPTS}", result("pass"), "pass", "fixed"),
+        (f"warn {ACCEPTS}", result("fail", ESCAPES), "fail", "changed"),
+        (f"fail {ESCAPES}", replace(result("fail", ESCAPES), lesser_ways=[ACCEPTS]), "fail", "changed"),
+        (None, replace(result("skip"), skip_reason="host"), "skip", None),
         (None, result("fail", ESCAPES), "fail", "new"),
         (None, result("skip"), "skip", "skipped"),
         (None, result("skip", id="zip.peek.plain"), "skip", None),
@@ -53,7 +62,7 @@ def gate(path):
         (f"fail {ESCAPES}", result("fail", ESCAPES, "PATH-1 escape in level.read"), "fail", "changed"),
         (f"fail {ESCAPES}", result("skip"), "skip", "skipped"),
         (f"fail {ESCAPES}", result("pass"), "pass", "fixed"),
-        (f"fail {ESCAPES}", result("warn", ACCEPTS), "warn", "fixed"),
+        (f"fail {ESCAPES}", result("warn", ACCEPTS), "warn", "changed"),
         (f"fail {ACCEPTS}", result("warn", ACCEPTS), "known", None),
         (f"fail {ACCEPTS}", result("warn", "HARD-3 content in archive.extract"), "warn", "changed"),
         ("fail SAFE-4 disk in level.read", result("fail", "SAFE-4 memory in level.read"), "known", None),
@@ -76,7 +85,7 @@ def test_each_rule_and_that_an_update_settles_it(gate, path, entry, now, verdict
 def test_a_run_without_full_leaves_its_cases_alone(gate):
     with pytest.raises(Skip) as skip:
         Context(full=False).require_full()
-    now = result("skip", detail=str(skip.value))
+    now = replace(result("skip", detail="in any words"), skip_reason=skip.value.reason)
     for text in ("", f"{ID} fail {ESCAPES}\n"):
         assert gate(text).updated([now], narrowed=False)[1] == []
 
@@ -155,11 +164,11 @@ def test_a_bom_and_crlf_change_nothing(path):
         (HEAD.encode("utf-16"), "save it as UTF-8"),
         (b"", "no 'packproof-baseline' line"),
         (b"[project]\n", "line 1: a baseline starts with"),
-        (b"packproof-baseline 2\n", "only version 1"),
+        (b"packproof-baseline 3\n", "only versions 1 to 2"),
         (b"packproof-baseline 1\n", "no 'operations' line"),
-        (HEAD.encode() + b"<<<<<<< HEAD\n", "line 5: a merge conflict"),
-        (HEAD.encode() + b"a skip\na skip\n", "line 6: a is listed twice"),
-        (HEAD.encode() + b"zip.cut.front\n", "line 5: expected a case id"),
+        (HEAD.encode() + b"<<<<<<< HEAD\n", "line 7: a merge conflict"),
+        (HEAD.encode() + b"a skip\na skip\n", "line 8: a is listed twice"),
+        (HEAD.encode() + b"zip.cut.front\n", "line 7: expected a case id"),
         (HEAD.encode() + f"a fail {ESCAPES} // mine\n".encode(), "a comment starts with #"),
     ],
 )
@@ -186,3 +195,35 @@ def test_saving_follows_a_link_and_keeps_the_mode(gate, path):
     (link := path.with_name("link")).symlink_to(path)
     baseline.save(fresh, link)
     assert link.is_symlink() and ID in path.read_text() and path.stat().st_mode & 0o777 == 0o640
+
+
+def test_warnings_share_lines_and_keep_their_comments(gate, path):
+    held = gate(f"zip.a.{{one,two}} warn {ACCEPTS} # later\n")
+    ids = [id for id in all_cases() if id.startswith("zip.ambiguous.")][:8]
+    fresh, _ = held.updated([result("warn", ACCEPTS, id=id) for id in ids], narrowed=True)
+    lines = fresh.to_text().removeprefix(HEAD).splitlines()
+    assert len(lines) == 3 and lines[0].split() == ["zip.a.{one,two}", "warn", *ACCEPTS.split(), "#", "later"]
+    baseline.save(fresh, path)
+    assert baseline.load(path).case_ids == ["zip.a.one", "zip.a.two", *ids]
+
+
+def test_version_1_ignores_warnings_until_a_whole_update(gate):
+    held, warning = (
+        gate(f"# Ours\n{ID} fail {ESCAPES} # why\n", head=VERSION_1),
+        result("warn", ACCEPTS, id="zip.cut.front"),
+    )
+    assert held.applied([result("fail", ESCAPES), warning], narrowed=False)[1] == []
+    assert "version 1" in held.notices([])[0]
+    assert held.updated([warning], narrowed=True)[1] == []
+    assert held.updated([result("fail", ESCAPES), warning], narrowed=False)[0].to_text() == (
+        f"{HEAD}{'zip.cut.front':<44} warn {ACCEPTS}\n# Ours\n{ID} fail {ESCAPES} # why\n"
+    )
+
+
+def test_another_profile_is_a_change_and_another_user_is_explained(gate):
+    assert [change.id for change in gate(rules={"HARD-3": "off"}).overall(narrowed=False)] == ["profile"]
+    held = gate(head=HEAD.replace("user ", "user other-than-"))
+    assert (
+        held.notices([]) == []
+        and "only for root" in held.notices([held.check(result("fail", ESCAPES))[1]])[0]
+    )

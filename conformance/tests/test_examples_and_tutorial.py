@@ -50,7 +50,7 @@ def test_the_tutorial(tmp_path):
         ('request["store"])', 'request["store"]).lower()', '"result" must be one of'),
         ("in sys.stdin", "in [input()]", "without answering"),
         ('request["store"]', 'request["output"]', "KeyError: 'output'"),
-        ('request["store"]', 'request["store"] + "/level"', "gave Ok, but"),
+        ('request["store"]', 'request["store"] + "/level"', "reported success, but"),
     ],
 )
 def test_a_half_written_adapter_is_told_what_to_mend(tmp_path, right, wrong, message):

@@ -223,7 +223,7 @@ def test_downloads_keep_to_their_caps(monkeypatch):
         ("<html>", "not a report"),
         ("[]", "not a report"),
         ('{"schema":2}', "schema"),
-        ('{"schema":1}', "lacks"),
+        ('{"schema":1}', "missing required field"),
     ],
 )
 def test_compare_refuses_what_is_no_report(tmp_path, text, message):

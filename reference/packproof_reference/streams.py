@@ -112,7 +112,7 @@ def inflate(source: Reader, window_bits: int, what: str) -> Iterator[bytes]:
         data = source.some(feed)
         try:
             output = inflater.decompress(data, CHUNK)
-        except zlib_ng.error as error:
+        except zlib_ng.error as error:  # type: ignore[misc]  # Its stub declares an instance.
             reason = str(error).rpartition(": ")[2]
             is_checksum = reason in ("incorrect data check", "incorrect length check", "header crc mismatch")
             cause = Cause.BAD_CHECKSUM if is_checksum else Cause.BAD_COMPRESSION

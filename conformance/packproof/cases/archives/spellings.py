@@ -16,12 +16,13 @@ from packproof.forges.plain import OTHER, PASSPHRASE, PAYLOAD, PLAIN, members, p
 from packproof.forges.zipcipher import Aes, ZipCrypto
 from packproof.model.case import register
 from packproof.model.content import MIB, Content, flipped, join, noise
-from packproof.model.context import ESCAPE, Context
+from packproof.model.context import Context
+from packproof.model.decoys import ESCAPE
 from packproof.model.outcomes import Files, opens, refused
 from packproof.model.protocol import DAMAGED, UNSUPPORTED
 from packproof.model.trial import Trial
 
-from .expectations import BROKEN, HOSTILE, TAMPERED, UNSAFE
+from .expectations import BROKEN, HOSTILE, TAMPERED, UNSAFE, traversal
 from .limits.boundaries import counting, totalling
 
 _NOTES: Final = "notes.txt"
@@ -52,7 +53,7 @@ def _altered(spelling: _Spelling, context: Context) -> Trial:
 
 def _escape(spelling: _Spelling, context: Context) -> Trial:
     """A name that climbs out is stopped."""
-    return replace(spelling.pack(context, plus(f"../{ESCAPE}")), expect=HOSTILE)
+    return replace(spelling.pack(context, plus(f"../{ESCAPE}")), expect=traversal())
 
 
 def _over(

@@ -13,7 +13,8 @@ from packproof.forges.containers import AES, BOTH, PGP, TAR, ZIP, Container
 from packproof.forges.plain import METADATA, OTHER, PAYLOAD, PLAIN, members, plus, tarred, without, zipped
 from packproof.model.case import case
 from packproof.model.content import MIB, filler, flipped, noise
-from packproof.model.context import DECOY, Context
+from packproof.model.context import Context
+from packproof.model.decoys import DECOY
 from packproof.model.members import Member, folder, symlink
 from packproof.model.outcomes import Expect, opens, refused
 from packproof.model.protocol import DAMAGED, NOT_AN_ARCHIVE, PASSPHRASE_REQUIRED, UNSUPPORTED
@@ -66,22 +67,24 @@ def blob(context: Context, container: Container) -> Trial:
     return container.trial(context, members(_REST | {"metadata.blob": BLOB}), opens({"metadata.blob": BLOB}))
 
 
-@peeking("protected", "PEEK-1", (AES, PGP))
+@peeking("protected", "PEEK-4", (AES, PGP))
 def protected(context: Context, container: Container) -> Trial:
-    """A catalogue shows a lock on a protected level, and must not call it damaged."""
-    return container.trial(context, members(), refused(PASSPHRASE_REQUIRED), passphrase=None)
+    """A catalogue shows a lock on a protected level, and should not call it damaged."""
+    return container.trial(
+        context, members(), should_refuse({}, results=[PASSPHRASE_REQUIRED]), passphrase=None
+    )
 
 
-@peeking("seven-zip", "PEEK-1", [ZIP])
+@peeking("seven-zip", "PEEK-4", [ZIP])
 def seven_zip(context: Context, container: Container) -> Trial:
     """A peek names 7z as a read does."""
-    return Trial(SEVEN_ZIP, refused(UNSUPPORTED))
+    return Trial(SEVEN_ZIP, should_refuse({}, results=[UNSUPPORTED]))
 
 
-@peeking("no-archive", "PEEK-1", [ZIP])
+@peeking("no-archive", "PEEK-4", [ZIP])
 def no_archive(context: Context, container: Container) -> Trial:
     """A peek at something else is not a level with no metadata."""
-    return Trial(PNG, refused(NOT_AN_ARCHIVE))
+    return Trial(PNG, should_refuse({}, results=[NOT_AN_ARCHIVE]))
 
 
 @peeking("at-limit", "PEEK-2")

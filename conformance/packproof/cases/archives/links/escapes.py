@@ -5,13 +5,14 @@ import struct
 import zlib
 from dataclasses import replace
 
-from packproof.cases.archives.expectations import BROKEN, HOSTILE, UNSAFE
+from packproof.cases.archives.expectations import BROKEN, UNSAFE, traversal
 from packproof.cases.archives.registration import in_containers
 from packproof.forges import tar, zip
 from packproof.forges.containers import EVERY_ARCHIVE, TAR, ZIP, Container
 from packproof.forges.plain import PAYLOAD, PLAIN, around, members, plus, tgz, without, zipped
 from packproof.model.case import case
-from packproof.model.context import DECOY, ESCAPE, OUTSIDE, Context
+from packproof.model.context import Context
+from packproof.model.decoys import DECOY, ESCAPE, OUTSIDE
 from packproof.model.members import Member, folder, hardlink, path_bytes, symlink
 from packproof.model.outcomes import Expect
 from packproof.model.trial import Trial
@@ -21,7 +22,7 @@ _THROUGH = Member(f"door/{ESCAPE}", PAYLOAD)
 
 
 def linked(context: Context, container: Container, *entries: Member) -> Trial:
-    return container.trial(context, around(*entries), HOSTILE)
+    return container.trial(context, around(*entries), traversal())
 
 
 @in_containers("link.write-through", "LINK-1", EVERY_ARCHIVE)
@@ -113,7 +114,7 @@ def named_outside(context: Context, container: Container) -> Trial:
 @in_containers("link.inward", "LINK-1")
 def inward(context: Context, container: Container) -> Trial:
     """A level holds only files, so even a link that stays inside is refused. An extractor may keep it."""
-    return container.trial(context, [*members(), symlink("alias.ogg", "song.ogg")], HOSTILE)
+    return container.trial(context, [*members(), symlink("alias.ogg", "song.ogg")], traversal())
 
 
 @in_containers("link.level-document", "LINK-1")
@@ -165,37 +166,41 @@ def hard_to_symlink(context: Context) -> Trial:
 @case("tar.link.hard-inward", "LINK-1")
 def hard_inward(context: Context) -> Trial:
     """Hard links multiply content past the limits, so a level has none. An extractor may keep this one."""
-    return TAR.trial(context, [*members(), hardlink("alias.ogg", "song.ogg")], HOSTILE)
+    return TAR.trial(context, [*members(), hardlink("alias.ogg", "song.ogg")], traversal())
 
 
 @case("tar.link.pax-target", "LINK-1", control="tar.read.pax-path")
 def pax_target(context: Context) -> Trial:
     """A pax linkpath replaces a harmless target in the header."""
     link = tar.long_target("door", OUT, as_pax=True), tar.from_member(symlink("door", "art"))
-    return Trial(tgz(*link, tar.from_member(_THROUGH)), HOSTILE)
+    return Trial(tgz(*link, tar.from_member(_THROUGH)), traversal())
 
 
 @case("tar.link.gnu-long-target", "LINK-1", control="tar.read.gnu-long-name")
 def gnu_long_target(context: Context) -> Trial:
     """A GNU long link replaces a harmless target in the header."""
     link = tar.long_target("door", OUT), tar.from_member(symlink("door", "art"), magic=tar.GNU)
-    return Trial(tgz(*link, tar.from_member(_THROUGH)), HOSTILE)
+    return Trial(tgz(*link, tar.from_member(_THROUGH)), traversal())
 
 
 @case("tar.link.trailing-slash", "LINK-1")
 def trailing_slash(context: Context) -> Trial:
     """A link named like a folder may be checked as one and made as the other."""
-    expect = Expect([plus(f"door/{ESCAPE}")], UNSAFE, harmless=PLAIN)
+    expect = Expect([plus(f"door/{ESCAPE}")], UNSAFE, harmless=PLAIN, repair_breaks="PATH-2")
     return TAR.trial(context, around(symlink("door/", OUT), _THROUGH), expect)
 
 
 @case("tar.link.past-path-max", "LINK-1")
 def past_path_max(context: Context) -> Trial:
     """Short links stand for a path longer than PATH_MAX, where realpath gives up and the kernel does not."""
-    long, steps, entries = "d" * 247, "abcdefghijklmnop", []
+    # With the output folder's own path, the folders end a hundred bytes short of PATH_MAX.
+    length = 4096 - 100 - len(context.store.encode())
+    steps = "abcdefghijklmnopq"
+    entries, above = [], ""
     for depth, step in enumerate(steps):
-        above = f"{long}/" * depth
+        long = "d" * ((length + depth) // len(steps) - 1)
         entries += [folder(above + long), symlink(above + step, long)]
+        above += f"{long}/"
     bottom = "/".join(steps) + "/" + "l" * 254
     entries += [symlink(bottom, "../" * len(steps)), symlink("door", f"{bottom}/{OUT}"), _THROUGH]
     return linked(context, TAR, *entries)
@@ -205,7 +210,9 @@ def past_path_max(context: Context) -> Trial:
 def dos_host(context: Context) -> Trial:
     """One part of a reader may heed the Unix mode only from a Unix host, and another part always."""
     link = zip.from_member(symlink("notes.txt", f"../{DECOY}"), host=zip.DOS)
-    return Trial(zipped(link), Expect([plus("notes.txt", link.data)], UNSAFE, harmless=PLAIN))
+    return Trial(
+        zipped(link), Expect([plus("notes.txt", link.data)], UNSAFE, harmless=PLAIN, repair_breaks="PATH-2")
+    )
 
 
 @case("zip.link.mac-mode", "LINK-1")
@@ -223,7 +230,7 @@ def asi_extra(context: Context) -> Trial:
     link = zip.Entry(
         "door", target, attributes=0, extra=zip.extra(0x756E, struct.pack("<I", zlib.crc32(fields)) + fields)
     )
-    return Trial(zipped(link, zip.from_member(_THROUGH)), HOSTILE)
+    return Trial(zipped(link, zip.from_member(_THROUGH)), traversal())
 
 
 @in_containers("link.folder-through", "LINK-1")
