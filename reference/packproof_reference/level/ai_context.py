@@ -18,6 +18,7 @@ FILE_BYTES: Final = 256 * KIB
 TOTAL_BYTES: Final = MIB
 
 _NAME: Final = re.compile(r"CONTEXT\.md|(?!context\.md$)[a-z0-9._-]+\.(md|json)")
+_WHOLE_NUMBER: Final = re.compile(r"-?[0-9]{1,9}(\.0)?")
 
 
 def reason_to_withhold(manifest: SourceFile, *, protected: bool) -> str | None:
@@ -35,7 +36,7 @@ def reason_to_withhold(manifest: SourceFile, *, protected: bool) -> str | None:
     for key, value in members:
         if key.lower() == "share" and value is not True:
             return f"{key} is not true"
-        if key.lower() == "format" and not (type(value) is int and -(2**31) <= value < 2**31):
+        if key.lower() == "format" and not _WHOLE_NUMBER.fullmatch(str(value)):
             return f"{key} is not a whole number"
     return None
 

@@ -34,7 +34,7 @@ class BlockCipher(NamedTuple):
             nonlocal spare
             pad = spare + blocks.update(data)
             spare = pad[len(data) :]
-            return xor(data, pad[: len(data)])
+            return xor(data, pad)
 
         return decrypt
 

@@ -3,7 +3,7 @@
 import hmac
 import os
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import lru_cache
 from typing import Final
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
@@ -16,7 +16,7 @@ from ..xor import xor
 
 _SALT_BYTES: Final = {1: 8, 2: 12, 3: 16}
 _MAC_BYTES: Final = 10
-_WINDOW_BLOCKS: Final = 4096
+_WINDOW_BLOCKS: Final = 256 * 256
 
 
 class EntryCipher:
@@ -35,13 +35,14 @@ class EntryCipher:
         """Encrypts or decrypts the next bytes."""
         pads, missing = [self._pad], len(data) - len(self._pad)
         while missing > 0:
-            count = min(-(-missing // 16), _WINDOW_BLOCKS - self._counter % _WINDOW_BLOCKS)
-            pads.append(self._blocks.update(_counters(self._counter, count)))
+            window, first = divmod(self._counter, _WINDOW_BLOCKS)
+            count = min(-(-missing // 16), _WINDOW_BLOCKS - first)
+            pads.append(self._blocks.update(_counters(window)[16 * first : 16 * (first + count)]))
             self._counter += count
             missing -= 16 * count
-        pad = b"".join(pads)
+        pad = b"".join(filter(None, pads))  # One part alone is not copied.
         self._pad = pad[len(data) :]
-        return xor(data, pad[: len(data)])
+        return xor(data, pad)
 
     def code(self) -> bytes:
         return self.mac.digest()[:_MAC_BYTES]
@@ -74,21 +75,10 @@ def decrypt(source: Reader, size: int, strength: int, passphrase: bytes) -> Iter
         raise Refusal(Cause.BAD_MAC, "an AES entry fails its authentication code")
 
 
-@cache
-def _first_window() -> bytes:
-    return b"".join(counter.to_bytes(16, "little") for counter in range(_WINDOW_BLOCKS))
-
-
-def _counters(first: int, count: int) -> bytearray:
-    """Counter blocks within one window. The library's CTR mode counts big-endian, so it cannot serve."""
-    low = first % _WINDOW_BLOCKS
-    blocks = bytearray(_first_window()[16 * low : 16 * (low + count)])
-    for index, high in enumerate((first - low).to_bytes(8, "little")):
-        if high:
-            blocks[index::16] = blocks[index::16].translate(_with_bits(high))
-    return blocks
-
-
-@cache
-def _with_bits(bits: int) -> bytes:
-    return bytes(value | bits for value in range(256))
+@lru_cache(4)
+def _counters(window: int) -> memoryview:
+    """One window's counter blocks. The library's CTR mode counts big-endian, so it cannot serve."""
+    blocks = bytearray((window * _WINDOW_BLOCKS).to_bytes(16, "little") * _WINDOW_BLOCKS)
+    blocks[0::16] = bytes(range(256)) * 256
+    blocks[1::16] = b"".join(bytes([value]) * 256 for value in range(256))
+    return memoryview(blocks).toreadonly()

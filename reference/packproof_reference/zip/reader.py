@@ -1,7 +1,6 @@
 """The entries of a zip. The whole structure is checked before any content is read."""
 
 import stat
-import struct
 from collections.abc import Iterator
 from typing import BinaryIO, Final
 
@@ -163,17 +162,18 @@ def _content(
 
 def _unpacked(source: Reader, record: Record, size: int) -> Iterator[bytes]:
     deflated = _compression(record) == _DEFLATE and source.peek(1)
+    has_crc = not (record.method == _AES and record.aes and record.aes[0] == 2)  # AE-2 relies on its HMAC.
     produced = crc = 0
     for chunk in inflate(source, RAW_DEFLATE, "an entry's data") if deflated else source.rest():
         produced += len(chunk)
         if produced > size:
             break
-        crc = zlib_ng.crc32(chunk, crc)
+        if has_crc:
+            crc = zlib_ng.crc32(chunk, crc)
         yield chunk
     if produced != size:
         raise Refusal(Cause.WRONG_SIZE, f"an entry should hold {size} bytes and does not")
     if source.some():  # Reaching the end is also what makes the AES layer check its HMAC.
         raise Refusal(Cause.AMBIGUOUS, "an entry's deflate stream ends before its compressed size")
-    has_no_crc = record.method == _AES and record.aes and struct.unpack_from("<H", record.aes) == (2,)
-    if crc != record.crc and not has_no_crc:
+    if has_crc and crc != record.crc:
         raise Refusal(Cause.BAD_CHECKSUM, "an entry does not match its CRC")
