@@ -77,6 +77,14 @@ def test_a_pages_python(page, made, folder):
     assert (folder / made).is_file()
 
 
+def test_the_level_page_shows_the_example():
+    shown = [text for _, kind, text in blocks("docs/levels.md") if kind == "json"]
+    names = ("level.json", "metadata.json")
+    assert [text.strip() for text in shown] == [
+        (ROOT / "examples/level" / n).read_text().strip() for n in names
+    ]
+
+
 def test_the_python_object(tmp_path):
     (tmp_path / "mine.py").write_text(first("docs/plugging-in.md", "python"))
     done = packproof(tmp_path, "check", "--python", "mine.py:Unpacker", "-k", "READ-2")

@@ -145,7 +145,7 @@ def _print_refusal(export: Export) -> None:
     where = f"{export.entry}: " if export.entry else ""
     print(printable(f"Not packed ({export.cause.slug}): {where}{export.message}"), file=sys.stderr)
     if export.cause is Cause.OUTSIDE_ROOTS:
-        print("If that file belongs in the export, allow its folder with --root DIR.", file=sys.stderr)
+        print("If the level may use that path, allow its folder with --root DIR.", file=sys.stderr)
 
 
 def _print_report(report: Report) -> None:
