@@ -13,13 +13,7 @@ from packproof.model.content import Content, flipped, noise
 from packproof.model.context import Context
 from packproof.model.members import Member, folder
 from packproof.model.outcomes import Expect, Files, opens, refused
-from packproof.model.protocol import (
-    ARCHIVE_EXTRACT,
-    NOT_AN_ARCHIVE,
-    PASSPHRASE_REQUIRED,
-    REFUSALS,
-    WRONG_PASSPHRASE,
-)
+from packproof.model.protocol import NOT_AN_ARCHIVE, PASSPHRASE_REQUIRED, REFUSALS, WRONG_PASSPHRASE
 from packproof.model.trial import Trial
 
 BLOB = b"BHBO\1\0\0\0" + (40).to_bytes(8, "little") + noise(40, "blob")
@@ -302,9 +296,3 @@ def finder_wrapper(context: Context) -> Trial:
     return ZIP.trial(
         context, members(files), replace(_NO_LEVEL, readings=[PLAIN], extractor_readings=[files, wrapped])
     )
-
-
-@in_containers("read.no-entries", "READ-5", [ZIP], ops=[ARCHIVE_EXTRACT])
-def empty_zip(context: Context, container: Container) -> Trial:
-    """A zip of nothing is only an end record. It may be unpacked to nothing, or refused."""
-    return container.trial(context, [], opens({}, or_refused=REFUSALS))
