@@ -101,7 +101,7 @@ def test_the_reference_keeps_its_invariants(target):
         ({str(number): b"" for number in range(LIMITS["entries"] + 1)}, "LIMIT-1"),
         ({"a": bytes(LIMITS["entry_bytes"] + 1)}, "LIMIT-2"),
         (dict.fromkeys("abc", bytes(LIMITS["entry_bytes"])), "LIMIT-3"),
-        ({"a": b"", "A": b""}, "SAFE-3"),
+        ({"a": b"", "a/b": b""}, "SAFE-3"),
     ],
 )
 def test_a_reference_that_stored_this_would_be_caught(monkeypatch, files, requirement):

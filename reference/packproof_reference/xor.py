@@ -12,4 +12,4 @@ def xor(data: bytes, stream: bytes) -> bytes:
         return (int.from_bytes(data) ^ int.from_bytes(pad)).to_bytes(len(data))
     from Cryptodome.Util.strxor import strxor  # Six times as fast as integers, but slow to import.
 
-    return strxor(data, pad)
+    return strxor(data, pad)  # type: ignore[arg-type]  # It takes any buffer.
