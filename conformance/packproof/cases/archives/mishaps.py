@@ -8,8 +8,6 @@ from packproof.model.outcomes import opens, refused
 from packproof.model.protocol import ARCHIVE_EXTRACT, NOT_AN_ARCHIVE, REFUSALS, UNSUPPORTED
 from packproof.model.trial import Trial
 
-from .expectations import BROKEN
-
 _NOT_CALLED_DAMAGED = opens(PLAIN, or_refused=[NOT_AN_ARCHIVE, UNSUPPORTED])
 
 
@@ -40,4 +38,4 @@ def split_inside_an_entry(context: Context) -> Trial:
     earlier = zip.Entry("notes.txt", PAYLOAD, present=False, central={"offset": 4})
     here = zip.entries(members(), central={"disk": 1})
     data = zip.archive([earlier, *here], prefix=earlier.body[20:], end={"disk": 1, "start_disk": 1})
-    return Trial(data, refused(*BROKEN))
+    return Trial(data, refused())

@@ -181,7 +181,8 @@ class Zip:
     def zip_kind(self, record, name, mode):
         if stat.S_ISLNK(mode):
             return "symlink"
-        if name.endswith(("/", "\\")) or record.attributes & 0x10:
+        attributes = getattr(record, "attributes", 0)  # A local header has none.
+        if name.endswith(("/", "\\")) or attributes & 0x10:
             need(record.packed <= (30 if record.flags & 1 else 2 * bool(record.method)), "a folder has data")
             return "folder"
         return "file" if stat.S_IFMT(mode) in (0, stat.S_IFREG) else "special"
