@@ -14,7 +14,7 @@ from .fields import Cursor, Ended, shown
 from .inflating import Inflated, inflated
 
 _MOST_RECORDS: Final = 5000
-_RECORD: Final = re.compile(rb"PK(\3\4|\1\2|\5\6|\6\6|\6\7|\7\x08)")
+_RECORD: Final = re.compile(b"PK(\3\4|\1\2|\5\6|\6\6|\6\7|\7\x08)")
 _CRC: Final = "0x{:08x}"
 _SHARED: Final = (
     *(("version needed", 2, "{}"), ("flags", 2, "0x{:04x}"), ("method", 2, "{}"), ("time", 2, "0x{:04x}")),
