@@ -1,0 +1,188 @@
+import java.io.*;
+import java.nio.charset.Charset;
+import java.nio.file.*;
+import java.text.Normalizer;
+import java.util.*;
+import java.util.regex.Pattern;
+import java.util.zip.*;
+import org.apache.commons.compress.archivers.tar.*;
+
+/** unpack ARCHIVE FOLDER: unpacks an untrusted zip or tar.gz, or refuses it with exit status 3. */
+public final class Unpack {
+    static final int MAX_ENTRIES = 1000, MAX_BYTES = 16 << 20;
+
+    private final Path staging;
+    private final Set<String> files = new HashSet<>();
+    private long entries, bytes;
+
+    private Unpack(Path staging) {
+        this.staging = staging;
+    }
+
+    // fix: names
+    static final Pattern UNSAFE = Pattern.compile("^/|(^|/)(\\.\\.(/|$)|[A-Za-z]:)|\\x00");
+
+    static Path safeName(String name) throws IOException {
+        name = name.replace('\\', '/');
+        if (UNSAFE.matcher(name).find()) throw new IOException("unsafe name " + name);
+        return Path.of(name).normalize();
+    }
+    // end: names
+
+    /** Makes a file, or a folder if there is no source. Returns the number of bytes written. */
+    private long add(String entryName, InputStream source) throws IOException {
+        // fix: limits
+        if (++entries > MAX_ENTRIES) throw new IOException("too many entries");
+        // end: limits
+        Path name = safeName(entryName), path = staging.resolve(name);
+        if (name.getNameCount() > 64) throw new IOException("a name is nested too deeply");
+        Files.createDirectories(source == null ? path : path.getParent());
+        if (source == null) return 0;
+        // fix: create
+        String key = Normalizer.normalize(name.toString(), Normalizer.Form.NFC).toLowerCase(Locale.ROOT);
+        if (!files.add(key)) throw new IOException("two entries are named " + name);
+        OutputStream file = Files.newOutputStream(path, StandardOpenOption.CREATE_NEW);
+        // end: create
+        try (file) {
+            // fix: limits
+            byte[] chunk = new byte[8192];
+            for (int count; (count = source.read(chunk)) >= 0; ) {
+                if ((bytes += count) > MAX_BYTES) throw new IOException("the content is too large");
+                file.write(chunk, 0, count);
+            }
+            // end: limits
+        }
+        return Files.size(path);
+    }
+
+    /** The content of a gzip file. */
+    private static final class TarStream extends GZIPInputStream {
+        long offset, lastData;
+
+        TarStream(InputStream file) throws IOException {
+            super(file, 8192);
+        }
+
+        @Override
+        public int read(byte[] chunk, int start, int length) throws IOException {
+            long before = offset;
+            int count = super.read(chunk, start, length); // This may call itself for the next member.
+            // fix: tar-end
+            // In the read method of the stream that TarArchiveInputStream is given:
+            for (int i = 0; i < count; i++) if (chunk[start + i] != 0) lastData = before + i + 1;
+            // end: tar-end
+            // fix: limits
+            // In the read method of the stream that TarArchiveInputStream is given, so that headers count:
+            offset = before + Math.max(count, 0);
+            if (offset > 2 * MAX_BYTES) throw new IOException("the tar is too large");
+            // end: limits
+            return count;
+        }
+    }
+
+    private void untar(Path archive) throws IOException {
+        try (var file = new FileInputStream(archive.toFile()); var stream = new TarStream(file)) {
+            var tar = new TarArchiveInputStream(stream, 512, "UTF-8");
+            while (true) {
+                // fix: tar-end
+                // commons-compress checks no header's sum, and takes half a header for the end.
+                long end = (stream.offset + 511) / 512 * 512;
+                var entry = (TarArchiveEntry) tar.getNextEntry();
+                if (entry == null && stream.lastData > end) throw new IOException("the tar is cut short");
+                if (entry == null) break;
+                if (!entry.isCheckSumOK()) throw new IOException("bad tar header");
+                // end: tar-end
+                // fix: links
+                if (entry.isSymbolicLink() || entry.isLink()) throw new IOException("an entry is a link");
+                // end: links
+                // fix: modes
+                // No mode or owner is copied from the archive. isFile() is true of devices too.
+                if (entry.isCharacterDevice() || entry.isBlockDevice() || entry.isFIFO()) {
+                    throw new IOException("an entry is not a file or a folder");
+                }
+                add(entry.getName(), entry.isDirectory() ? null : tar);
+                // end: modes
+            }
+            // fix: gzip
+            // After the last entry. GZIPInputStream checks each member's CRC, and allows trailing zeros.
+            stream.transferTo(OutputStream.nullOutputStream());
+            // end: gzip
+        }
+    }
+
+    // fix: names
+    static ZipFile open(Path archive) throws IOException {
+        try {
+            return new ZipFile(archive.toFile()); // Many tools write UTF-8 and do not say so.
+        } catch (ZipException notUtf8) {
+            return new ZipFile(archive.toFile(), Charset.forName("IBM437"));
+        }
+    }
+    // end: names
+
+    private void unzip(Path archive) throws IOException {
+        try (ZipFile zip = open(archive)) {
+            // java.util.zip shows no modes, so a symlink becomes a plain file that holds its target.
+            for (var each = zip.entries(); each.hasMoreElements(); ) {
+                ZipEntry entry = each.nextElement();
+                if (entry.isDirectory() || entry.getName().endsWith("\\")) {
+                    add(entry.getName(), null);
+                    continue;
+                }
+                // fix: crc
+                // ZipFile checks neither the CRC nor the size.
+                try (var source = new CheckedInputStream(zip.getInputStream(entry), new CRC32())) {
+                    long size = add(entry.getName(), source);
+                    if (size != entry.getSize() || source.getChecksum().getValue() != entry.getCrc()) {
+                        throw new ZipException("wrong CRC or size");
+                    }
+                }
+                // end: crc
+            }
+        }
+    }
+
+    public static void unpack(Path archive, Path folder) throws IOException {
+        boolean isGzip;
+        try (InputStream file = Files.newInputStream(archive)) {
+            isGzip = file.read() == 0x1f && file.read() == 0x8b;
+        }
+        // fix: staging
+        Path staging = Files.createTempDirectory(folder, ".unpack");
+        try {
+            if (isGzip) new Unpack(staging).untar(archive);
+            else new Unpack(staging).unzip(archive);
+            String[] names = staging.toFile().list();
+            // fix: links
+            // The staging folder is new and holds no link, but the output folder may hold one.
+            for (String name : names) {
+                Path path = folder.resolve(name);
+                if (Files.exists(path, LinkOption.NOFOLLOW_LINKS)) throw new FileAlreadyExistsException(name);
+            }
+            // end: links
+            for (String name : names) Files.move(staging.resolve(name), folder.resolve(name));
+        } finally {
+            try (var paths = Files.walk(staging)) {
+                for (Path path : paths.sorted(Comparator.reverseOrder()).toList()) Files.delete(path);
+            }
+        }
+        // end: staging
+    }
+
+    public static int run(String archive, String folder) {
+        // fix: errors
+        // Bad fields throw unchecked exceptions too, and commons-compress recurses for each extension header.
+        try {
+            unpack(Path.of(archive), Path.of(folder));
+        } catch (IOException | RuntimeException | StackOverflowError error) {
+            System.err.println("refused: " + error);
+            return 3;
+        }
+        // end: errors
+        return 0;
+    }
+
+    public static void main(String[] arguments) {
+        System.exit(run(arguments[0], arguments[1]));
+    }
+}
