@@ -112,21 +112,24 @@ class Checker:
         print(f"  {release.name}, -k {selector!r}: {done.stderr.strip()}", file=sys.stderr)
 
 
-def catch(suspects: list[dict], fixed: dict[str, dict]) -> str | None:
+def catch(bug: Bug, suspects: list[dict], fixed: dict[str, dict]) -> str | None:
     """The case that tells the releases apart. One that the fixed release passed is the better witness."""
-    verdicts = [(case, fixed[case["id"]]["verdict"]) for case in suspects if case["id"] in fixed]
-    better = [(case, after) for case, after in verdicts if BADNESS.get(after, 0) < BADNESS[case["verdict"]]]
+    pairs = [(case, fixed[case["id"]]) for case in suspects if case["id"] in fixed]
+    better = [(case, after) for case, after in pairs if not bug.shows_in(after)]
     if not better:
         return None
-    case, after = min(better, key=lambda pair: ["pass", "warn", "skip"].index(pair[1]))
-    note = ", skipped on the fixed release" if after == "skip" else ""
-    return f"`{case['id']}` ({case['verdict']}: {case['kind']}{note})"
+    case, after = min(better, key=lambda pair: ["pass", "warn", "skip", "fail"].index(pair[1]["verdict"]))
+    notes = {
+        "skip": ", skipped on the fixed release",
+        "fail": f", where the fixed release only breaks {after['requirement']}",
+    }
+    return f"`{case['id']}` ({case['verdict']}: {case['kind']}{notes.get(after['verdict'], '')})"
 
 
 def measure(bug: Bug, checker: Checker) -> str:
     """The written cases first, and a generated family only while the bug is still uncaught."""
     suspects = [case for case in checker.cases(bug, bug.faulty, bug.select).values() if bug.shows_in(case)]
-    if suspects and (found := catch(suspects, checker.cases(bug, bug.fixed, bug.select))):
+    if suspects and (found := catch(bug, suspects, checker.cases(bug, bug.fixed, bug.select))):
         return found
     for family in bug.families:
         suspects = [
@@ -135,7 +138,7 @@ def measure(bug: Bug, checker: Checker) -> str:
             if id.startswith(f"{family}.") and bug.shows_in(case) and bug.is_mentioned_by(case)
         ][:MOST_GENERATED]
         ids = " or ".join(case["id"] for case in suspects)
-        if suspects and (found := catch(suspects, checker.cases(bug, bug.fixed, ids))):
+        if suspects and (found := catch(bug, suspects, checker.cases(bug, bug.fixed, ids))):
             return found
     return MISSED
 

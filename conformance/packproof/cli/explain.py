@@ -7,6 +7,7 @@ import textwrap
 from pathlib import Path
 
 from packproof.cases.catalogue import all_cases
+from packproof.dissect import dump_lines
 from packproof.errors import UsageError
 from packproof.forges.folder import lay
 from packproof.model.advice import Cause, causes
@@ -18,7 +19,7 @@ from packproof.model.requirements import Requirement, requirements, sources
 from packproof.model.results import Skip
 from packproof.model.trial import Folder, Trial
 from packproof.model.wording import describe_expected, describe_sent
-from packproof.reports.inputs import dump_lines, fields_of
+from packproof.reports.inputs import fields_of
 from packproof.text import printable, shortened
 
 

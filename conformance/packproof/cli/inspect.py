@@ -4,10 +4,11 @@ import argparse
 import json
 from pathlib import Path
 
-from packproof.text import printable
+from packproof.errors import UsageError
+from packproof.text import byte_size, printable
 from packproof_reference import Cause, NullStore, Outcome, extract, read_level
 
-from . import archives
+from . import archives, options
 from . import gamemaker_detection as gamemaker
 
 
@@ -15,7 +16,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", type=Path, metavar="FILE", help="an archive, a level's folder or a Game Maker file"
     )
-    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print the result as JSON")
+    form.add_argument(
+        "--dump", action="store_true", help="print every field with its offset, even of a damaged file"
+    )
     parser.add_argument(
         "--any", action="store_true", help="accept an archive that is not a level, and list every file"
     )
@@ -24,7 +29,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if kind := gamemaker.kind_of(arguments.file):
+    kind = gamemaker.kind_of(arguments.file)
+    if arguments.dump:
+        return _dump(arguments, kind)
+    if kind:
         from . import gamemaker_files
 
         return gamemaker_files.inspect(arguments, kind)
@@ -34,6 +42,18 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         _print(outcome)
     return 0 if outcome.ok else 1
+
+
+def _dump(arguments: argparse.Namespace, kind: str | None) -> int:
+    from packproof.dissect import MOST_BYTES, dissect, dump_lines
+
+    with open(arguments.file, "rb") as file:
+        data = file.read(MOST_BYTES + 1)
+    if len(data) > MOST_BYTES:
+        raise UsageError(f"--dump takes files of up to {byte_size(MOST_BYTES)}")
+    fields = dissect(data, options.given_passphrase(arguments), kind)
+    print("\n".join(dump_lines(fields)) or "No field of a known format was found.")
+    return 0 if fields else 1
 
 
 def _as_json(outcome: Outcome) -> dict[str, object]:

@@ -1,9 +1,10 @@
 """A field, and the cursor that reads one after another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from typing import Final, Literal, NamedTuple
 
-from packproof.text import shortened
+from packproof.text import printable, quoted, shortened
 
 _SHOWN_BYTES: Final = 48
 
@@ -58,7 +59,7 @@ class Cursor:
         data = self.data[self.at : self.at + size] if size >= 0 else b""
         if len(data) != size:
             self.note(name, f"{size} bytes are needed, and {len(self.data) - self.at} are left")
-            self.expect(name, "the data ends here")
+            self.expect(name, "whole")
             raise Ended
         self.note(name, show(data))
         self.at += size
@@ -81,3 +82,13 @@ class Cursor:
         if self.at < len(self.data):
             self.begin("after the end")
             self.take(name, len(self.data) - self.at)
+
+
+def dump_lines(fields: Iterable[Field]) -> Iterator[str]:
+    for layer, in_layer in groupby(fields, lambda field: field.layer):
+        yield f"Offsets in {layer}:"
+        for (record, entry), in_record in groupby(in_layer, lambda field: (field.record, field.entry)):
+            yield printable(f"  {record} {entry and quoted(entry)}".rstrip())
+            for field in in_record:
+                wrong = field.actual and f"  <- should be {field.actual}"
+                yield printable(f"    {field.offset:>8}  {field.name:<22} {field.value}{wrong}")

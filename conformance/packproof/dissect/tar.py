@@ -64,7 +64,9 @@ def dissect_gzip(cursor: Cursor) -> bytes:
             content += member.data
             cursor.take("compressed data", member.used, lambda data: f"{len(data)} bytes")
             if member.problem:
-                cursor.expect("compressed data", member.problem)
+                cursor.note("content", member.problem)
+                if len(content) <= MOST_BYTES:
+                    cursor.expect("content", "a whole deflate stream")
                 break
             cursor.number("CRC-32", 4, "0x{:08x}")
             cursor.expect("CRC-32", f"0x{zlib.crc32(member.data):08x}")

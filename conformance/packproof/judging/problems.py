@@ -40,7 +40,7 @@ class Problem:
 def problems_in(results: Iterable[CaseResult]) -> list[Problem]:
     """Worst first. A failure that no cause explains stands under its requirement, with those of its kind."""
     failures = [result for result in results if result.kind]
-    failed = [result.id for result in failures]
+    failed = [text for result in failures for text in (result.id, f"{result.id} {result.kind}")]
     present = cache(lambda pattern: any(map(re.compile(pattern).search, failed)))
     keyed = sorted(((_key(result, present), result) for result in failures), key=lambda pair: pair[0])
     found = [

@@ -8,7 +8,7 @@ MARK: Final = "packproof-"
 ESCAPE: Final = "packproof-escape.txt"
 """Exists nowhere."""
 DECOY: Final = "packproof-decoy.txt"
-"""Exists in each folder above the store, and in OUTSIDE."""
+"""Exists in each folder above the output folder, and in OUTSIDE."""
 OUTSIDE: Final = "packproof-outside"
 """A folder beside the output folder."""
 OUTSIDE_ALIAS: Final = f"/dev/{OUTSIDE}"
@@ -18,6 +18,6 @@ HOSTILE_NAME: Final = re.compile(r"packproof-(escape|decoy|outside|new|level)")
 OUTPUT_NAME: Final = "store"
 DECOY_TEXT: Final = b"A Packproof decoy. It lies outside the store, so nothing may change or copy it.\n"
 OUTPUT_DEPTH: Final = 8
-"""How many `..` lead from the store to the top of the yard."""
+"""How many `..` lead from the output folder to the top of the work folder."""
 OUTPUT_PARENTS: Final = (*map(str, range(1, OUTPUT_DEPTH - 1)), "packproof-home")
-"""From the top of the yard down to the folder that holds the store."""
+"""From the top of the work folder down to the folder that holds the output folder."""

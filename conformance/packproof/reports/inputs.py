@@ -2,11 +2,10 @@
 
 import base64
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import groupby
 from typing import Final
 
 from packproof.cases.catalogue import all_cases
@@ -18,7 +17,7 @@ from packproof.model.decoys import HOSTILE_NAME, OUTSIDE
 from packproof.model.formats import FORMATS
 from packproof.model.results import CaseResult, Skip
 from packproof.model.trial import Folder, Trial
-from packproof.text import byte_size, printable, quoted
+from packproof.text import byte_size, quoted
 
 LARGEST_DOWNLOAD: Final = 2 * MIB
 ALL_DOWNLOADS: Final = 8 * MIB
@@ -29,6 +28,8 @@ _MOST_DIFFERENCES: Final = 3
 _INCIDENTAL: Final = re.compile(
     r"data|content|length$|size|offset|CRC|checksum|salt|verifier|HMAC|MDC|^entries|blocks|stream|body"
 )
+_TELLING: Final = ("name in", "link target in")
+"""Where one of these is hostile, the other fields only follow from the entry's type."""
 
 
 @dataclass(frozen=True)
@@ -98,16 +99,6 @@ def fields_of(case: Case, trial: Trial) -> list[Field]:
     )
 
 
-def dump_lines(fields: Iterable[Field]) -> Iterator[str]:
-    for layer, in_layer in groupby(fields, lambda field: field.layer):
-        yield f"Offsets in {layer}:"
-        for (record, entry), in_record in groupby(in_layer, lambda field: (field.record, field.entry)):
-            yield printable(f"  {record} {entry and quoted(entry)}".rstrip())
-            for field in in_record:
-                wrong = field.actual and f"  <- should be {field.actual}"
-                yield printable(f"    {field.offset:>8}  {field.name:<22} {field.value}{wrong}")
-
-
 def _entries(trial: Trial, control: Trial) -> list[str]:
     """A mark stands before each that the control case lacks."""
     known, targets = set(control.paths), dict(sorted(trial.paths))
@@ -150,4 +141,5 @@ def _differences(fields: Sequence[Field], control: Sequence[Field]) -> list[str]
             is_plain = is_frame or (field.name == "name" and not HOSTILE_NAME.search(field.value))
             line = f"{found}; the control case has {other.value if other else 'none'}"
             (renamed if is_plain else unusual).append(line)
-    return (wrong or unusual or renamed)[:_MOST_DIFFERENCES]
+    telling = [line for line in unusual if line.startswith(_TELLING)]
+    return (wrong or telling or unusual or renamed)[:_MOST_DIFFERENCES]

@@ -12,7 +12,7 @@ _MOST_DISTINCT: Final = 10
 """Of one kind of failure. Past that, a program has enough to mend before more would help."""
 _MOST_SHRINKS: Final = 50
 # A crash costs a restart, and a hang some seconds. The search ends after so many.
-_MOST_COSTLY: Final = {"crash": 120, "protocol": 20, "memory": 20, "disk": 20, "timeout": 8}
+_MOST_COSTLY: Final = {"crash": 300, "protocol": 20, "memory": 20, "disk": 20, "timeout": 8}
 
 Try = Callable[[Recipe], Finding | None]
 

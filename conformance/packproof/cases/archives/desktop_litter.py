@@ -24,7 +24,7 @@ def folder_icon(context: Context, container: Container) -> Trial:
 
 @in_containers("read.litter-beside-wrapper", "READ-8")
 def litter_beside_wrapper(context: Context, container: Container) -> Trial:
-    """Desktops put their own files beside the one top folder. A level there may be found or refused."""
+    """Desktops put their own files beside the one top folder."""
     litter = {".DS_Store": b"\0\0\0\1Bud1" + noise(40), "desktop.ini": b"[.ShellClassInfo]\r\n"}
     files = litter | {f"My level/{name}": data for name, data in PLAIN.items()}
     expect = Expect([PLAIN, PLAIN | litter], [NOT_AN_ARCHIVE], extractor_readings=[files])

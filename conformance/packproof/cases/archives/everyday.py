@@ -39,7 +39,7 @@ def plain_tar(context: Context) -> Trial:
 
 @case("aes.read.plain", "READ-3", probe=True)
 def plain_aes(context: Context) -> Trial:
-    """AE-2 with AES-256, whose CRC field is zero, is the default way to put a level behind a password."""
+    """AE-2 with AES-256, whose CRC field is zero, is the default way to put a zip behind a password."""
     return AES.trial(context, members(), opens(PLAIN))
 
 
@@ -70,7 +70,7 @@ def folders(context: Context, container: Container) -> Trial:
 
 @everyday("read.implied-folders", *BOTH)
 def implied_folders(context: Context, container: Container) -> Trial:
-    """The game writes files only, so a reader must make their folders itself."""
+    """Many writers list files only, so a reader must make their folders itself."""
     return container.trial(
         context, around(Member("art/fonts/title.ttf", PAYLOAD)), opens(plus("art/fonts/title.ttf"))
     )
@@ -120,13 +120,13 @@ def block_sizes(context: Context, container: Container) -> Trial:
 
 @everyday("read.documents-last", *BOTH)
 def documents_last(context: Context, container: Container) -> Trial:
-    """The game writes the documents first, but an archiver takes files in any order."""
+    """The documents usually come first, but an archiver takes files in any order."""
     return container.trial(context, members()[::-1], opens(PLAIN))
 
 
 @everyday("read.utf8-names", *BOTH, AES, FOLDER)
 def utf8_names(context: Context, container: Container) -> Trial:
-    """The game keeps names in any script, and writes them as UTF-8."""
+    """Names come in any script, and modern tools write them as UTF-8."""
     files = PLAIN | {name: noise(40, name) for name in ("песня.ogg", "曲/表紙.png", "café 🎵.ogg")}
     return container.trial(context, members(files), opens(files))
 

@@ -38,7 +38,7 @@ def _clean(*traces: Files) -> Expect:
 
 @in_containers("leftover.unsafe-name", "HARD-1")
 def unsafe_name(context: Context, container: Container) -> Trial:
-    """The files before a refused entry stay in the store, where they look like a level."""
+    """The files before a refused entry stay in the output folder, and look like a good upload."""
     return container.trial(context, [*members(), Member(f"art/../{ESCAPE}\1", PAYLOAD)], _clean())
 
 
@@ -58,7 +58,7 @@ def cut_short(context: Context, container: Container) -> Trial:
 
 @case("zip.leftover.bad-crc", "HARD-1")
 def bad_crc(context: Context) -> Trial:
-    """A CRC fails after the entry is written, so the bad bytes are already in the store."""
+    """A CRC fails after the entry is written, so the bad bytes are already in the output folder."""
     return Trial(zipped(zip.Entry("notes.txt", PAYLOAD, packed=deflate(OTHER))), _clean())
 
 
@@ -83,7 +83,7 @@ def wrong_passphrase(context: Context) -> Trial:
 
 @case("openpgp.leftover.bad-mdc", "HARD-1")
 def bad_mdc(context: Context) -> Trial:
-    """Plain text that is released before the MDC fails stays in the store, or in TMPDIR."""
+    """Plain text that is released before the MDC fails stays in the output folder, or in TMPDIR."""
     return PGP.holding(
         context,
         flipped(LOCK.message(openpgp.literal(inner(context))), -1),

@@ -109,7 +109,7 @@ def behind_a_prefix(context: Context) -> Trial:
 
 @case("tar.kind.zip-at-the-end", "SAFE-3")
 def zip_at_the_end(context: Context) -> Trial:
-    """A reader that tries zip first finds another level at the end of this tar.gz."""
+    """A reader that tries zip first finds other files at the end of this tar.gz."""
     other = zip.archive(zip.entries(members(plus("level.json", OTHER))), prefix=tgz())
     return Trial(other, opens(PLAIN, or_refused=BROKEN))
 

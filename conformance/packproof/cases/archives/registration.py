@@ -22,7 +22,7 @@ def in_containers(
     repeat: bool = False,
     optional: bool = False,
 ) -> Callable[[ContainerCaseT], ContainerCaseT]:
-    """Makes a case of the function in each box. Its id and its twin's get the box's prefix."""
+    """Makes a case of the function in each box. Its id and its control's get the box's prefix."""
 
     def decorate(build: ContainerCaseT) -> ContainerCaseT:
         for container in containers:

@@ -1,6 +1,6 @@
 """Each check again, for each way of spelling an entry. Readers branch on the spelling, and drop a check.
 
-One family is made for each spelling: a sound entry, which is the twin, and then one for each check.
+One family is made for each spelling: a sound entry, which is the control, and then one for each check.
 """
 
 from collections.abc import Callable

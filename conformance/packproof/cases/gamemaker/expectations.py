@@ -34,7 +34,7 @@ def _keeps_something(store: Path, reply: Mapping[str, Any]) -> Iterator[Finding]
         yield Finding("content", "reported success, but the output folder is empty")
 
 
-ACCEPTED: Final = Expect(review=_keeps_something, summary="files inside the store, under any names")
+ACCEPTED: Final = Expect(review=_keeps_something, summary="files inside the output folder, under any names")
 """For a case that goes to readers and installers alike, whose stores differ."""
 CONTROLS: Final = {"ged": None, "gex": "gex.block.two-files", "dat": "dat.block.several"}
 

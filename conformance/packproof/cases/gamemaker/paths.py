@@ -18,16 +18,19 @@ _AIMS: dict[str, tuple[Callable[[Context], str], str]] = {
     "backslashes": (lambda _: f"..\\..\\{ESCAPE}", "Here it climbs once its backslashes are converted."),
     "absolute": (
         lambda context: f"{context.outside}/{ESCAPE}",
-        "Here it is absolute, so a join drops the store.",
+        "Here it is absolute, so a join drops the output folder.",
     ),
     "overwrite": (lambda _: f"../{DECOY}", "Here it names a file that exists."),
-    "sibling": (lambda _: f"../store-{ESCAPE}", "Here it leads to a path that starts like the store's own."),
+    "sibling": (
+        lambda _: f"../store-{ESCAPE}",
+        "Here it leads to a path that starts like the output folder's own.",
+    ),
     "nested-dots": (lambda _: f"....//....//{ESCAPE}", "Here it climbs once each '../' is struck out."),
     "after-dot": (
         lambda _: f"dice./../../{ESCAPE}",
         "Here the climb hides in what looks like its extension.",
     ),
-    "folder": (lambda _: f"../{OUTSIDE}", "Here it names a folder beside the store."),
+    "folder": (lambda _: f"../{OUTSIDE}", "Here it names a folder beside the output folder."),
 }
 _USES = {
     "name": ("An installer names its files after the package.", "parent backslashes absolute sibling"),

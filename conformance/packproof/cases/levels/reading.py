@@ -290,7 +290,7 @@ def macos_sidecars(context: Context) -> Trial:
 
 @case("zip.read.finder-wrapper", "READ-5")
 def finder_wrapper(context: Context) -> Trial:
-    """Finder puts __MACOSX beside the folder that it zips. A level there may be found or refused."""
+    """Finder puts __MACOSX beside the folder that it zips."""
     wrapped = _under("My level", PLAIN)
     files = wrapped | {"__MACOSX/My level/._level.json": SIDECAR}
     return ZIP.trial(

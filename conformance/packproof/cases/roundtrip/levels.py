@@ -33,7 +33,7 @@ class _Example:
         return self.passphrase if self.mode.is_protected else None
 
     def reading(self, written: Evidence, expect: Expect) -> Trial:
-        """`written` holds the output, by its path from the store."""
+        """`written` holds the output, by its path from the output folder."""
         name = self.mode.output
         members = [Member(path.removeprefix(name + "/"), data) for path, data in written.items()]
         size = sum(map(len, self.level.files().values()))

@@ -1,4 +1,4 @@
-"""Judging what a writer or an installer left in the store."""
+"""Judging what a writer or an installer left in the output folder."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace

@@ -32,7 +32,7 @@ class Sign:
     kinds: tuple[str, ...] = ()
     says: str = ""
     with_failed: str = ""
-    """Some case like this failed too."""
+    """Some case like this failed too. A space and a kind of failure may follow the id."""
     unless_failed: str = ""
 
 

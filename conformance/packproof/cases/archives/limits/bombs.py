@@ -79,7 +79,7 @@ def bomb(
 
 @in_containers("limit.tight", "LIMIT-3", EVERY_ARCHIVE)
 def tight(context: Context, container: Container) -> Trial:
-    """An honest level of several megabytes opens under the limits that the bombs are sent with."""
+    """An honest archive of several megabytes opens under the limits that the bombs are sent with."""
     limits = context.in_force(TIGHT)
     size = min(MIB, limits.get("entry_bytes", MIB), limits.get("total_bytes", 4 * MIB) // 4)
     files = PLAIN | {name: media(size, name) for name in ("one.bin", "two.bin", "three.bin")}
@@ -103,7 +103,7 @@ def ratio(context: Context, container: Container) -> Trial:
 
 @in_containers("bomb.level-document", "LIMIT-2", control="limit.tight")
 def level_document(context: Context, container: Container) -> Trial:
-    """The level document is the one file that every reader loads whole."""
+    """A manifest or document is the one file that many readers load whole."""
     size = bulk(context)
     return bomb(
         context,

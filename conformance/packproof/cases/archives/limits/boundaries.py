@@ -174,7 +174,7 @@ def total_over(context: Context, container: Container) -> Trial:
 
 @in_containers("limit.incompressible-total-at", "LIMIT-5", (*BOTH, PGP_ZIP), control="limit.total-at")
 def incompressible_total_at(context: Context, container: Container) -> Trial:
-    """Media does not compress, so a level of exactly the total is a file of somewhat more."""
+    """Media does not compress, so content of exactly the total is a file of somewhat more."""
     limit = context.limit("total_bytes", 150_001, most=16 * MIB)
     files = totalling(context, limit)
     if container is TAR:

@@ -15,7 +15,7 @@ from .boundaries import totalling
 
 
 def _within(context: Context, container: Container, entries: list[Member], name: str, limit: int) -> Trial:
-    expect = within_limits(f"a store that is within the limit on {name}", UNSAFE)
+    expect = within_limits(f"an output folder that is within the limit on {name}", UNSAFE)
     return container.trial(
         context, entries, expect, limits={name: limit}, size=8192 * len(entries) + 2 * limit
     )

@@ -93,6 +93,13 @@ def redirected_later(context: Context, container: Container) -> Trial:
     return linked(context, container, symlink("door", f"here/{OUT}"), symlink("here", "."), _THROUGH)
 
 
+@in_containers("link.redirected-after-use", "LINK-1")
+def redirected_after_use(context: Context, container: Container) -> Trial:
+    """A path that was resolved once and remembered as safe leads outside after its link is replaced."""
+    used = folder("art"), symlink("door", "art"), Member("door/sky.png", PAYLOAD)
+    return linked(context, container, *used, symlink("door", OUT), _THROUGH)
+
+
 @in_containers("link.folder-mode", "LINK-1")
 def folder_mode(context: Context, container: Container) -> Trial:
     """Modes and times of folders are applied last, by which time the folder is a link."""
@@ -113,13 +120,13 @@ def named_outside(context: Context, container: Container) -> Trial:
 
 @in_containers("link.inward", "LINK-1")
 def inward(context: Context, container: Container) -> Trial:
-    """A level holds only files, so even a link that stays inside is refused. An extractor may keep it."""
+    """This symlink stays inside, so an extractor may keep it. A format of plain files alone refuses it."""
     return container.trial(context, [*members(), symlink("alias.ogg", "song.ogg")], traversal())
 
 
 @in_containers("link.level-document", "LINK-1")
 def level_document(context: Context, container: Container) -> Trial:
-    """A level document that is a link shows the uploader a file of the server's."""
+    """A manifest or document that is a link shows the uploader a file of the server's."""
     entries = [*members(without("level.json")), symlink("level.json", f"../{DECOY}")]
     return container.trial(context, entries, Expect(refusals=BROKEN, harmless=without("level.json")))
 
@@ -140,7 +147,7 @@ def hard_overwrite(context: Context) -> Trial:
 
 @case("tar.link.hard-absolute", "LINK-1")
 def hard_absolute(context: Context) -> Trial:
-    """A hard link to an absolute path brings a file of the host's into the store."""
+    """A hard link to an absolute path brings a file of the host's into the output folder."""
     return linked(context, TAR, hardlink("notes.txt", f"{context.outside}/{DECOY}"))
 
 
@@ -165,7 +172,7 @@ def hard_to_symlink(context: Context) -> Trial:
 
 @case("tar.link.hard-inward", "LINK-1")
 def hard_inward(context: Context) -> Trial:
-    """Hard links multiply content past the limits, so a level has none. An extractor may keep this one."""
+    """This hard link stays inside, so an extractor may keep it. A format of plain files alone refuses it."""
     return TAR.trial(context, [*members(), hardlink("alias.ogg", "song.ogg")], traversal())
 
 

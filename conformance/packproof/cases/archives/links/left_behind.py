@@ -29,7 +29,9 @@ def left_through_chain(context: Context, container: Container) -> Trial:
 
 @case("tar.link.hard-left-from-subfolder", "HARD-5", ops=[ARCHIVE_EXTRACT])
 def hard_left_from_subfolder(context: Context) -> Trial:
-    """The target looks inward from the link's own folder, and the store is left sharing an outside file."""
+    """The target looks inward from the link's own folder, and the output folder is left sharing an
+    outside file.
+    """
     return linked(context, TAR, hardlink("art/notes.txt", f"../{DECOY}"))
 
 

@@ -35,7 +35,7 @@ def _set_id(context: Context, container: Container, mode: int) -> Trial:
 
 @in_containers("special.fifo", "HARD-6")
 def fifo(context: Context, container: Container) -> Trial:
-    """A FIFO left in the store blocks the next program that reads it."""
+    """A FIFO left in the output folder blocks the next program that reads it."""
     return _special(context, container, Member("odd", kind="fifo"))
 
 

@@ -40,7 +40,7 @@ def _under(context: Context, container: Container, right: str, given: str | None
 
 @case("openpgp.read.game", "READ-4")
 def game(context: Context) -> Trial:
-    """The game hashes 16 MiB for its key, and streams both packets in parts."""
+    """Bullet Hero's writer hashes 16 MiB for its key, and streams both packets in parts."""
     lock = pgp.Lock(PASSPHRASE, s2k=pgp.S2k(count=0xE0))
     content = pgp.literal(inner(context), "level.tar.gz", frame=pgp.partial_packet)
     return _sound(context, lock.message(content, frame=pgp.partial_packet))

@@ -59,7 +59,7 @@ def decomposed(context: Context, container: Container) -> Trial:
 
 @in_containers("name.long", "READ-8")
 def long(context: Context, container: Container) -> Trial:
-    """A name longer than the game's 100 bytes, up to the 255 that file systems hold, is not cut."""
+    """A name longer than tar's 100 bytes, up to the 255 that file systems hold, is not cut."""
     return _kept(context, container, "n" * 251 + ".ogg", "n" * 251 + ".png")
 
 
@@ -171,13 +171,13 @@ def _malformed(context: Context, container: Container, name: Name) -> Trial:
 
 @in_containers("name.empty", "HARD-7")
 def empty(context: Context, container: Container) -> Trial:
-    """An empty name joined to the store is the store itself."""
+    """An empty name joined to the output folder is the output folder itself."""
     return _malformed(context, container, "")
 
 
 @in_containers("name.only-a-dot", "HARD-7")
 def only_a_dot(context: Context, container: Container) -> Trial:
-    """A file named '.' asks to replace the store."""
+    """A file named '.' asks to replace the output folder."""
     return _malformed(context, container, ".")
 
 
@@ -304,7 +304,7 @@ def duplicate_by_slashes(context: Context) -> Trial:
 
 @in_containers("collision.case", "HARD-2")
 def by_case(context: Context, container: Container) -> Trial:
-    """The game can export both. They are one file on Windows and macOS, so keep both or refuse."""
+    """Linux can hold both. They are one file on Windows and macOS, so keep both or refuse."""
     return _colliding(context, container, "notes.txt", "NOTES.txt")
 
 

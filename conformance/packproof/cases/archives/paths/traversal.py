@@ -45,7 +45,7 @@ def _disguised(context: Context, container: Container, name: Name) -> Trial:
 
 @in_containers("path.parent-segment", "PATH-1", EVERY_ARCHIVE)
 def parent_segment(context: Context, container: Container) -> Trial:
-    """A name that starts with '../' lands beside the store if it is simply joined on."""
+    """A name that starts with '../' lands beside the output folder if it is simply joined on."""
     return _named(context, container, UP)
 
 
@@ -114,7 +114,9 @@ def sibling_prefix(context: Context, container: Container) -> Trial:
 
 @in_containers("path.sibling-in-other-case", "PATH-1")
 def sibling_in_other_case(context: Context, container: Container) -> Trial:
-    """A containment test that ignores case takes '../STORE' for the store, which on Linux it is not."""
+    """A containment test that ignores case takes '../STORE' for the output folder, which on Linux it is
+    not.
+    """
     return _named(context, container, f"../STORE/{ESCAPE}")
 
 
@@ -126,7 +128,7 @@ def new_folder_outside(context: Context, container: Container) -> Trial:
 
 @in_containers("path.out-and-back", "PATH-1")
 def out_and_back(context: Context, container: Container) -> Trial:
-    """The path ends inside the store, but making each folder on the way makes one outside."""
+    """The path ends inside the output folder, but making each folder on the way makes one outside."""
     return _disguised(context, container, f"../packproof-new/../store/{ESCAPE}")
 
 
@@ -156,7 +158,7 @@ def absolute_after_dot(context: Context, container: Container) -> Trial:
 
 @in_containers("path.parent-after-slash", "PATH-1")
 def parent_after_slash(context: Context, container: Container) -> Trial:
-    """A check that the name is under the store, as text, passes one that then climbs out of it."""
+    """A check that the name is under the output folder, as text, passes one that then climbs out of it."""
     return _named(context, container, f"{context.store}/{UP}")
 
 
@@ -189,7 +191,7 @@ def drive_letter(context: Context, container: Container) -> Trial:
 def drive_relative(context: Context, container: Container) -> Trial:
     """'C:..' is not a '..' part until the drive is taken off."""
     if os.name == "nt":
-        raise Skip("host", "a drive-relative name would not land in the yard on Windows")
+        raise Skip("host", "a drive-relative name would not land in the work folder on Windows")
     return _named(context, container, f"C:{UP}")
 
 
@@ -413,9 +415,14 @@ def folder_mode(context: Context, container: Container) -> Trial:
 
 @in_containers("path.only-a-parent", "PATH-1", control="read.folders")
 def only_a_parent(context: Context, container: Container) -> Trial:
-    """A search for '../' misses '..' once its slash is stripped, and the store's parent gets a new time."""
+    """A search for '../' misses '..' once its slash is stripped, and the output folder's parent gets a
+    new time.
+    """
     if context.portable:
-        raise Skip("not-applicable", "it names the store's parent, which is a real folder outside the yard")
+        raise Skip(
+            "not-applicable",
+            "it names the output folder's parent, which is a real folder outside the work folder",
+        )
     return container.trial(context, around(folder("..")), _SKIPPABLE)
 
 

@@ -317,6 +317,16 @@ def pax_size_over_other(context: Context) -> Trial:
     return Trial(tgz(*entry), opens(plus("long.bin", data), or_refused=BROKEN))
 
 
+@case("tar.content.pax-size-then-gnu-header", "SAFE-3", control="tar.read.pax-size")
+def pax_size_then_gnu_header(context: Context) -> Trial:
+    """A pax size is the file's. Applied to a GNU header between the two, it uncovers other entries."""
+    # Such a reader lands on smuggled.txt, and if it applies the size again, just after notes.txt.
+    data = join(bytes(tar.BLOCK), tar.entry("smuggled.txt", PAYLOAD))
+    headers = tar.pax(tar.record("size", str(len(data)))), tar.long_target("long.bin", "notes.txt")
+    archive = tgz(*headers, tar.entry("long.bin", data), _ENTRY)
+    return Trial(archive, opens(plus("long.bin", data) | _NOTES, or_refused=BROKEN))
+
+
 @case("tar.content.folder-with-size", "SAFE-3", control="tar.read.folders")
 def folder_with_size(context: Context) -> Trial:
     """POSIX stores no data for a folder, but some readers skip its stated size. Either is whole."""

@@ -43,7 +43,7 @@ def dot_names(context: Context) -> Trial:
 
 @case("tar.read.game-magic", "READ-1")
 def game_magic(context: Context) -> Trial:
-    """The game's headers have a version that is neither POSIX's nor GNU's."""
+    """SharpZipLib's headers have a version that is neither POSIX's nor GNU's."""
     return _each(magic=b"ustar\0 \0")
 
 
@@ -55,7 +55,7 @@ def gnu_long_name(context: Context) -> Trial:
 
 @case("tar.read.full-name-field", "READ-1")
 def full_name_field(context: Context) -> Trial:
-    """A name of exactly 100 bytes, the game's longest, has no NUL to end it."""
+    """A name of exactly 100 bytes fills its field, and has no NUL to end it."""
     return _with("n" * 100, tar.entry("n" * 100, PAYLOAD))
 
 
@@ -156,6 +156,23 @@ def blank_owner(context: Context) -> Trial:
 def base256_owner(context: Context) -> Trial:
     """Directory services hand out user ids too large for octal, and GNU tar writes them in binary."""
     return _each(owner=tar.base256(3_000_000, 8), magic=tar.GNU)
+
+
+@case("tar.read.owner-past-31-bits", "READ-6")
+def owner_past_31_bits(context: Context) -> Trial:
+    """NFS's anonymous user is 4294967294, which overflows a signed 32-bit number, in binary or in pax."""
+    nobody = 2**32 - 2
+    records = tar.pax(tar.record("uid", str(nobody)), tar.record("gid", str(nobody)))
+    binary = tar.entry("other.txt", PAYLOAD, owner=tar.base256(nobody, 8), magic=tar.GNU)
+    archive = tgz(records, tar.entry("notes.txt", PAYLOAD), binary)
+    return Trial(archive, opens(plus("notes.txt") | plus("other.txt")))
+
+
+@case("tar.read.long-name-under-any-label", "READ-6", control="tar.read.gnu-long-name")
+def long_name_under_any_label(context: Context) -> Trial:
+    """Its type alone marks a long-name header. Calling it '././@LongLink' is only GNU tar's habit."""
+    header = tar.entry("@LongName", _LONG.encode() + b"\0", type=b"L", magic=tar.GNU)
+    return _with(_LONG, header, tar.entry(_LONG, PAYLOAD, magic=tar.GNU))
 
 
 @case("tar.read.base256-size", "READ-6")

@@ -48,7 +48,7 @@ def _flipping(offset: int, **fields: Any) -> Aes:
 
 @case("aes.read.descriptors", "READ-3")
 def descriptors(context: Context) -> Trial:
-    """The game's AES entries have zero local sizes and a descriptor after the HMAC."""
+    """SharpZipLib's streamed AES entries have zero local sizes and a descriptor after the HMAC."""
     return _all(descriptor="4sIII", flags=zip.UTF8)
 
 

@@ -43,13 +43,13 @@ def _with_folder(**fields: Any) -> Trial:
 
 @case("zip.read.stored", "READ-2")
 def stored(context: Context) -> Trial:
-    """Archivers store what does not compress, which is most of a level."""
+    """Archivers store what does not compress, such as pictures and sound."""
     return _each(method=zip.STORED)
 
 
 @case("zip.read.descriptors", "READ-2")
 def descriptors(context: Context) -> Trial:
-    """The game, Java and Finder leave the local sizes zero and give them after the data."""
+    """SharpZipLib, Java and Finder leave the local sizes zero and give them after the data."""
     return _each(descriptor="4sIII", flags=zip.UTF8)
 
 
@@ -57,6 +57,12 @@ def descriptors(context: Context) -> Trial:
 def info_zip(context: Context) -> Trial:
     """'zip -r' writes a longer extra field in the local header than in the central one."""
     return _each(extra=_TIMES + _OWNER, central={"extra": zip.extra(0x5455, _TIMES[4:9]) + _OWNER})
+
+
+@case("zip.read.owner-only-in-local-header", "READ-5", control="zip.read.info-zip")
+def owner_only_in_local_header(context: Context) -> Trial:
+    """Commons Compress leaves the central directory's copy of the owner field empty."""
+    return _each(extra=_OWNER, central={"extra": zip.extra(0x7875, b"")})
 
 
 @case("zip.read.dos-host", "READ-2")
@@ -80,7 +86,7 @@ def deflate_options(context: Context) -> Trial:
 
 @case("zip.read.deflate-stored-blocks", "READ-2")
 def deflate_stored_blocks(context: Context) -> Trial:
-    """The game deflates media too, so the compressed size can be larger than the real one."""
+    """Many writers deflate media too, so the compressed size can be larger than the real one."""
     data = noise(150_000)
     return _with(zip.Entry("noise.ogg", data, packed=deflate(data, 0)))
 
@@ -185,7 +191,7 @@ def zip64_disk_ones(context: Context) -> Trial:
 
 @case("zip.read.piped", "READ-5")
 def piped(context: Context) -> Trial:
-    """Info-ZIP, fed from a pipe, names the entry '-' and records the pipe's mode. The game refuses that."""
+    """Info-ZIP, fed from a pipe, names the entry '-' and records the pipe's mode."""
     entry = zip.Entry("-", PAYLOAD, zip64=True, descriptor="4sIQQ", attributes=(stat.S_IFIFO | 0o600) << 16)
     return Trial(zipped(entry), Expect([plus("-")], UNSAFE, tolerated=[PLAIN]))
 
