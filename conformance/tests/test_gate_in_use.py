@@ -114,13 +114,34 @@ def test_a_users_own_pytest_run_goes_red(project, monkeypatch):
     assert "now passes: zip.kind.text" in done.stdout and "no longer exists: zip.no.such" in done.stdout
 
 
-def test_installing_registers_no_pytest_plugin():
-    assert "pytest11" not in metadata.distribution("packproof").entry_points.groups
+def test_a_suite_is_never_green_without_its_cases(project):
+    done = own_pytest(project, "-p", "no:packproof.plugin")
+    assert done.returncode == 1 and "no case was run" in done.stdout
+
+
+def test_markers_choose_cases(project):
+    listed = own_pytest(project, "--collect-only", "-m", "must and format_zip and subject_paths").stdout
+    assert "zip.path.absolute" in listed and "tar.path.absolute" not in listed and "zip.read.plain" not in listed
+
+
+def test_a_run_that_cannot_start_leaves_no_old_report(project):
+    assert packproof(project, "check", "-k", TWO, "--json", "r.json").returncode == 0
+    (project / "it.py").write_text("raise SystemExit")
+    assert packproof(project, "check", "-k", TWO, "--json", "r.json").returncode == 2
+    assert (project / "r.json").read_text() == ""
+
+
+def test_two_updates_at_once_lose_nothing(project):
+    ids = ["zip.kind.empty", "zip.cut.in-data"]
+    command = [sys.executable, "-m", "packproof", "check", "--update-baseline", "-k"]
+    runs = [subprocess.Popen([*command, id], cwd=project, stdout=subprocess.DEVNULL) for id in ids]
+    assert [run.wait() for run in runs] == [0, 0]
+    assert set(ids) <= set(baseline.load(project / "known.txt").case_ids)
 
 
 def test_the_manuals_baseline_is_one(tmp_path):
     (tmp_path / "b").write_text(next(text for _, kind, text in blocks("docs/ci.md") if kind == "text"))
-    assert len(baseline.load(tmp_path / "b").case_ids) == 3
+    assert len(baseline.load(tmp_path / "b").case_ids) == 5
 
 
 @pytest.fixture

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from gallery.flawed import all_flaws
+from gallery.running import Catcher
 from gate_kit import ROOT, blocks, packproof, shell
 from packproof.forges import packages
 from packproof.forges.plain import PLAIN, zipped
@@ -52,7 +54,7 @@ def test_the_readmes_checks(tool, tmp_path):
     tool("bsdtar"), tool("unzip")
     _, _, first_check, gate = (text for _, kind, text in blocks("README.md") if kind == "sh")
     done = shell(tmp_path, narrowed(first_check.removeprefix(". .venv/bin/activate\n"), "DATA-2"))
-    assert done.returncode == 1 and "FAIL DATA-2" in done.stdout and (tmp_path / "report.html").exists()
+    assert done.returncode == 1 and "gzip checksum is never checked" in done.stdout and (tmp_path / "report.html").exists()
     done = shell(tmp_path, narrowed(gate, "DATA-2"))
     assert done.returncode == 0 and (tmp_path / "known.txt").exists(), done.stdout
 
@@ -83,6 +85,13 @@ def test_the_level_page_shows_the_example():
     assert [text.strip() for text in shown] == [
         (ROOT / "examples/level" / n).read_text().strip() for n in names
     ]
+
+
+def test_the_case_that_the_manual_adds_tells_a_sound_reader_from_a_flawed_one(monkeypatch):
+    monkeypatch.setattr("packproof.model.case.registered", added := {})
+    exec(first("docs/architecture.md", "python"), {"__name__": "packproof.cases.example"})
+    with Catcher() as catcher:
+        assert catcher.first_catch(all_flaws()["ChecksNoStoredCrc"], added.values())
 
 
 def test_the_python_object(tmp_path):

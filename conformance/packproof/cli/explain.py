@@ -102,6 +102,7 @@ def _show_trial(case: Case, folder: Path | None, *, dump: bool) -> None:
     names = dict.fromkeys(
         repr(shortened((name + (target and b" -> " + target)).decode(errors="replace"), 70))
         for name, target in trial.paths
+        if name
     )
     if 0 < len(names) <= 12:
         _show("names", ", ".join(names))
