@@ -9,7 +9,7 @@ using System.Text.RegularExpressions;
 
 public sealed class Unpack(string staging)
 {
-    const int MaxEntries = 1000, MaxBytes = 16 << 20;
+    const int MaxEntries = 4096, MaxBytes = 16 << 20;
 
     readonly HashSet<string> files = new(StringComparer.OrdinalIgnoreCase);
     long entries, bytes;
@@ -17,7 +17,7 @@ public sealed class Unpack(string staging)
     // fix: names
     static string[] SafeParts(string name)
     {
-        name = name.Replace('\\', '/');
+        name = name == "/" ? "." : name.Replace('\\', '/'); // Dropbox's zips start with a folder named "/".
         if (Regex.IsMatch(name, @"^/|(^|/)(\.\.(/|$)|[A-Za-z]:)|\x00")) throw new IOException("unsafe name");
         return name.Split('/').Where(part => part is not ("" or ".")).ToArray();
     }

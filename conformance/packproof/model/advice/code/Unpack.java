@@ -9,7 +9,7 @@ import org.apache.commons.compress.archivers.tar.*;
 
 /** unpack ARCHIVE FOLDER: unpacks an untrusted zip or tar.gz, or refuses it with exit status 3. */
 public final class Unpack {
-    static final int MAX_ENTRIES = 1000, MAX_BYTES = 16 << 20;
+    static final int MAX_ENTRIES = 4096, MAX_BYTES = 16 << 20;
 
     private final Path staging;
     private final Set<String> files = new HashSet<>();
@@ -23,7 +23,7 @@ public final class Unpack {
     static final Pattern UNSAFE = Pattern.compile("^/|(^|/)(\\.\\.(/|$)|[A-Za-z]:)|\\x00");
 
     static Path safeName(String name) throws IOException {
-        name = name.replace('\\', '/');
+        name = name.equals("/") ? "." : name.replace('\\', '/'); // Dropbox's zips start with a folder named "/".
         if (UNSAFE.matcher(name).find()) throw new IOException("unsafe name " + name);
         return Path.of(name).normalize();
     }

@@ -22,12 +22,15 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-const maxEntries, maxBytes = 1000, 16 << 20
+const maxEntries, maxBytes = 4096, 16 << 20
 
 // fix: names
 var unsafeName = regexp.MustCompile(`^/|(^|/)(\.\.(/|$)|[A-Za-z]:)|\x00`)
 
 func safeName(name string) (string, error) {
+	if name == "/" { // Dropbox's zips start with a folder named "/".
+		return ".", nil
+	}
 	name = strings.ReplaceAll(name, `\`, "/")
 	if unsafeName.MatchString(name) {
 		return "", fmt.Errorf("unsafe name %q", name)
@@ -100,13 +103,17 @@ func (s *tarStream) inflate(p []byte) (int, error) {
 	if err != io.EOF {
 		return n, err
 	}
-	for next := byte(0); next == 0; {
-		if next, err = s.file.ReadByte(); err != nil {
+	// s.file is the bufio.Reader that s.member reads.
+	if next, _ := s.file.Peek(1); len(next) > 0 && next[0] != 0 {
+		return n, s.member.Reset(s.file)
+	}
+	for {
+		if next, err := s.file.ReadByte(); err != nil {
 			return n, err
+		} else if next != 0 {
+			return n, gzip.ErrHeader
 		}
 	}
-	s.file.UnreadByte()
-	return n, s.member.Reset(s.file) // s.file is the bufio.Reader that s.member reads.
 }
 
 // end: gzip
@@ -134,7 +141,7 @@ func untar(stream *tarStream, out *output) error {
 		// Next also returns io.EOF after a long name or a pax header whose entry is missing.
 		end := (stream.offset + 511) / 512 * 512
 		entry, err := entries.Next()
-		if err == io.EOF && stream.lastData > end {
+		if err == io.EOF && (stream.lastData > end || stream.offset < end) {
 			return io.ErrUnexpectedEOF
 		}
 		// end: tar-end

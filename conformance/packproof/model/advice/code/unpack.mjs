@@ -9,12 +9,12 @@ import zlib from "node:zlib";
 import tar from "tar-stream";
 import yauzl from "yauzl";
 
-const MAX_ENTRIES = 1000;
+const MAX_ENTRIES = 4096;
 const MAX_BYTES = 16 << 20;
 
 // fix: names
 function safeParts(name) {
-  name = name.replaceAll("\\", "/");
+  name = name === "/" ? "." : name.replaceAll("\\", "/"); // Dropbox's zips start with a folder named "/".
   if (/^\/|(^|\/)(\.\.(\/|$)|[A-Za-z]:)|\0/.test(name)) throw new Error(`unsafe name ${name}`);
   return name.split("/").filter((part) => part !== "" && part !== ".");
 }

@@ -13,7 +13,7 @@ import zipfile
 from contextlib import suppress
 from typing import Any
 
-MAX_ENTRIES = 1000
+MAX_ENTRIES = 4096
 MAX_BYTES = 16 << 20
 
 
@@ -23,7 +23,7 @@ class Refused(Exception):
 
 # fix: names
 def safe_parts(name: str) -> list[str]:
-    name = name.replace("\\", "/")
+    name = "." if name == "/" else name.replace("\\", "/")  # Dropbox's zips start with a folder named "/".
     parts = [part for part in name.split("/") if part not in ("", ".")]
     if name.startswith("/") or ".." in parts or re.search(r"(^|/)[A-Za-z]:|\x00", name):
         raise Refused(f"unsafe name {name!r}")
@@ -129,7 +129,12 @@ def untar(archive: str, output: Output) -> None:
 
 
 def unzip(archive: str, output: Output) -> None:
-    with zipfile.ZipFile(archive) as zip:
+    with open(archive, "rb") as file, zipfile.ZipFile(file) as zip:
+        # zipfile ignores the end record's count, so a comment that is too long would hide entries.
+        file.seek(max(0, os.path.getsize(archive) - 65557))
+        count = int.from_bytes(file.read().rpartition(b"PK\5\6")[2][6:8], "little")
+        if len(zip.infolist()) < count < 0xFFFF:
+            raise Refused("entries are missing")
         for entry in zip.infolist():
             # fix: names
             name = entry.orig_filename  # entry.filename is cut short at a NUL.

@@ -9,11 +9,12 @@ use unicode_normalization::UnicodeNormalization;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const MAX_ENTRIES: u64 = 1000;
+const MAX_ENTRIES: u64 = 4096;
 const MAX_BYTES: u64 = 16 << 20;
 
 // fix: names
 fn safe_parts(name: &str) -> Result<Vec<&str>> {
+    let name = if name == "/" { "." } else { name }; // Dropbox's zips start with a folder named "/".
     let parts: Vec<_> = name.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
     let is_unsafe = |part: &&str| matches!(part.as_bytes(), b".." | [b'A'..=b'Z' | b'a'..=b'z', b':', ..]);
     if name.starts_with(['/', '\\']) || name.contains('\0') || parts.iter().any(is_unsafe) {
@@ -86,10 +87,11 @@ impl Read for Members {
                 return Ok(count);
             }
             let mut file = self.0.take().unwrap().into_inner();
-            while file.fill_buf()?.first() == Some(&0) {
-                file.consume(1);
+            if file.fill_buf()?.first().is_some_and(|&byte| byte != 0) {
+                self.0 = Some(GzDecoder::new(file));
+            } else if file.bytes().any(|byte| !matches!(byte, Ok(0))) {
+                return Err(io::Error::other("data after the padding"));
             }
-            self.0 = (!file.fill_buf()?.is_empty()).then(|| GzDecoder::new(file));
         }
         Ok(0)
     }
