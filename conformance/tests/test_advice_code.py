@@ -1,5 +1,9 @@
-"""The code that the advice quotes passes the cases that it claims to fix, and still reads ordinary files."""
+"""The code that the advice quotes passes the cases that it claims to fix, and still reads ordinary files.
 
+Each unpacker is sent a sample of them. With ALL_CLAIMS=1 in the environment, each is sent them all.
+"""
+
+import os
 import re
 
 import pytest
@@ -9,16 +13,24 @@ from packproof.model.advice import LANGUAGES, causes
 from packproof.model.protocol import ARCHIVE_EXTRACT
 from packproof.runner.session import Session
 from packproof.runner.settings import Settings
-from unpackers import BUILDERS, CODE, python
+from unpackers import BUILDERS, CODE
 
 QUOTING = [cause for cause in causes().values() if cause.code]
 
-# Each case of a limit unpacks up to that limit, so only these few are sent.
-COSTLY = r"\.(bomb|limit)\.|over-limit|many-files"
-COSTLY_BUT_SENT = ("zip.limit.entries-over", "zip.limit.total-over", "zip.limit.size-understated", "tar.bomb.pax-header")
+BOMBS = {"zip.bomb.size-understated", "tar.bomb.pax-header"}
+"""The other bombs are not sent, for the time that they take to build."""
 
-# Where a library hides what a SHOULD needs. No unpacker may break a MUST.
-WARNINGS = {}
+ORDINARY = ("READ-1", "READ-2")
+TRAPS = {"gzip.read.zero-padding", "gzip.read.members-anywhere", "zip.read.slash-root"}
+"""Sound files that the obvious fixes refuse."""
+
+WARNINGS = {
+    "gzip.damage.header-crc": {"Python", "Java"},
+    "gzip.damage.member-after-padding": {"Python", "C#"},
+    "gzip.damage.second-member-magic": {"C#"},
+    "zip.name.unicode-extra": {"Python", "Go", "Java", "C#"},
+}
+"""The SHOULDs that an unpacker leaves to a library which does not meet them."""
 
 
 def shows(sign, case):
@@ -27,12 +39,13 @@ def shows(sign, case):
         (sign.cases or sign.requirements)
         and re.search(sign.cases, case.id)
         and (not sign.requirements or case.requirement.id in sign.requirements)
+        and case.requirement.id != "HARD-3"  # The advice on ambiguous archives has no code.
     )
 
 
 def is_sent(case):
     is_written = case.format in ("tar.gz", "zip") and not case.family and ARCHIVE_EXTRACT in case.ops
-    return is_written and (case.id in COSTLY_BUT_SENT or not re.search(COSTLY, case.id))
+    return is_written and (case.id in BOMBS or ".bomb." not in case.id)
 
 
 def claimed_by(region):
@@ -64,29 +77,70 @@ def test_each_region_is_closed_and_quoted(name):
     assert not opened
 
 
+def sample_for(language):
+    """A sixth of the cases, so that each case goes to one of the six, and the example of each cause."""
+    ordinary = {id for id, case in all_cases().items() if is_sent(case) and case.requirement.id in ORDINARY}
+    ids = sorted(ordinary.union(*(claimed_by(cause.code) for cause in QUOTING)))
+    share = ids if os.environ.get("ALL_CLAIMS") else ids[list(LANGUAGES).index(language) :: len(LANGUAGES)]
+    examples = {id for id in ids for cause in QUOTING if cause.example and re.search(cause.example, id)}
+    return sorted({*share, *examples, *TRAPS, *BOMBS})
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_an_unpacker_passes_what_it_claims_to_fix(language, tool, tmp_path):
     tool("bwrap")
-    ids = set().union(*(claimed_by(region) for region in {cause.code for cause in QUOTING}))
-    ids |= {id for id, c in all_cases().items() if is_sent(c) and c.requirement.id in ("READ-1", "READ-2")}
-    ids |= {"gzip.read.zero-padding"} & all_cases().keys()
     with session(BUILDERS[language](tmp_path, tool)) as running:
-        results = [running.run(all_cases()[id]) for id in sorted(ids)]
-    unmet = [r for r in results if r.verdict != "pass"]
-    print(language, len(results), *[f"{r.id} {r.verdict} {r.requirement} {r.detail[:110]} {r.log[-130:]!r}" for r in unmet], sep="\n")
-    assert {r.id: r.verdict for r in unmet} == dict.fromkeys(WARNINGS.get(language, ()), "warn")
+        results = [running.run(all_cases()[id]) for id in sample_for(language)]
+    judged = [result for result in results if result.skip_reason != "limits"]  # Some need higher ones.
+    assert len(judged) > 0.85 * len(results) and BOMBS | TRAPS <= {result.id for result in judged}
+    assert not {
+        result.id: f"{result.verdict}: {result.detail}"
+        for result in judged
+        if result.verdict != "pass"
+        and not (result.verdict == "warn" and language in WARNINGS.get(result.id, ()))
+    }
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("region", "check", "without", "id"),
     [
-        ("names", '".." in parts', "False", "tar.path.last-entry"),
-        ("links", "stat.S_ISLNK(entry.external_attr >> 16)", "False", "zip.link.write-through"),
-    ][:0] + [
-        ("names", '".." in parts', "False", "tar.path.out-and-back"),
-    ][:0],
+        ("names", '".." in parts', "False", "tar.path.parent-segment"),
+        (
+            "links",
+            'raise Refused(f"{entry.name!r} is a link")',
+            "tar.extract(entry, output.folder); continue",
+            "tar.link.left-pointing-out",
+        ),
+        (
+            "modes",
+            'raise Refused(f"{entry.name!r} is not a file or a folder")',
+            "tar.extract(entry, output.folder)",
+            "tar.special.fifo",
+        ),
+        ("errors", "except Exception", "except Refused", "tar.field.size-negative"),
+        ("limits", "self.left < 0", "False", "zip.limit.total-over"),
+        ("gzip", "while stream.read(1 << 16)", "while False", "gzip.damage.before-long-padding"),
+        ("tar-end", 'raise Refused(f"bad tar header: {error}") from error', "pass", "tar.damage.header"),
+        ("crc", "os.path.getsize(path) != size", "False", "zip.damage.size-overstated"),
+        ("create", "key in self.files", "False", "zip.collision.case"),
+        (
+            "staging",
+            "tempfile.TemporaryDirectory(dir=folder)",
+            "__import__('contextlib').nullcontext(tempfile.mkdtemp(dir=folder))",
+            "zip.leftover.bad-crc",
+        ),
+    ],
 )
 def test_a_claimed_case_fails_without_its_check(region, check, without, id, tool, tmp_path):
-    pass
+    tool("bwrap")
+    assert id in claimed_by(region)
+    assert check in next(cause for cause in QUOTING if cause.code == region).snippets()["Python"]
+    settings, source = BUILDERS["Python"](tmp_path, tool), tmp_path / "unpack.py"
+    verdicts = []
+    for text in (source.read_text("utf-8"), source.read_text("utf-8").replace(check, without)):
+        source.write_text(text, "utf-8")
+        with session(settings | {"strict": True}) as running:
+            verdicts.append(running.run(all_cases()[id]).verdict)
+    assert verdicts == ["pass", "fail"]

@@ -7,15 +7,32 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from importlib import resources
 from pathlib import Path
 
 HERE = Path(__file__).parent
 CODE = Path(str(resources.files("packproof.model.advice"))) / "code"
-LIMITS = {"entries": 4096, "entry_bytes": 16 << 20, "total_bytes": 16 << 20}
+LIMITS = {"entries": 60, "entry_bytes": 1 << 20, "total_bytes": 1 << 20}
 HELLO = json.dumps(
-    {"protocol": 1, "name": "unpack", "ops": ["archive.extract"], "formats": ["tar.gz", "zip"], "limits": LIMITS}
+    {
+        "protocol": 1,
+        "name": "unpack",
+        "ops": ["archive.extract"],
+        "formats": ["tar.gz", "zip"],
+        "limits": LIMITS,
+    }
 )
+
+
+def _copy(name, folder):
+    """With smaller limits, since each case of a limit unpacks up to it."""
+    text = (CODE / name).read_text("utf-8")
+    for shipped, smaller in (("4096", LIMITS["entries"]), ("16 << 20", LIMITS["total_bytes"])):
+        assert text.count(shipped) == 1
+        text = text.replace(shipped, str(smaller))
+    (folder / name).write_text(text, "utf-8")
+    return folder / name
 
 
 def _run(folder, *words):
@@ -32,19 +49,19 @@ def _command(program):
     return {"extractor": words, "formats": ("tar.gz", "zip"), "refuse_exit": (3,), "limits": LIMITS}
 
 
-def python(folder, tool, source=None):
-    (folder / "unpack.py").write_text(source or (CODE / "unpack.py").read_text("utf-8"), "utf-8")
-    return _adapter(tool("python3"), shutil.copy(HERE / "adapter.py", folder))
+def python(folder, tool):
+    _copy("unpack.py", folder)
+    return _adapter(sys.executable, "-B", shutil.copy(HERE / "adapter.py", folder))
 
 
 def node(folder, tool):
-    shutil.copy(CODE / "unpack.mjs", folder)
+    _copy("unpack.mjs", folder)
     (folder / "node_modules").symlink_to(HERE.parents[2] / "node_modules")  # import ignores NODE_PATH.
     return _adapter(tool("node"), shutil.copy(HERE / "adapter.mjs", folder))
 
 
 def go(folder, tool):
-    shutil.copy(CODE / "unpack.go", folder)
+    _copy("unpack.go", folder)
     (folder / "go.mod").write_text("module unpack\n\ngo 1.20\n\nrequire golang.org/x/text v0.22.0\n")
     _run(folder, tool("go"), "build", "-mod=mod", "-buildvcs=false")
     return _command(folder / "unpack")
@@ -53,7 +70,7 @@ def go(folder, tool):
 def java(folder, tool):
     jars = os.pathsep.join([str(folder), "/usr/share/java/commons-compress.jar", "/usr/share/java/gson.jar"])
     quick = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
-    sources = CODE / "Unpack.java", HERE / "Adapter.java"
+    sources = _copy("Unpack.java", folder), HERE / "Adapter.java"
     _run(folder, tool("javac"), *(f"-J{flag}" for flag in quick), "-cp", jars, "-d", folder, *sources)
     # Java encodes file names as the locale says.
     return _adapter("env", "LC_ALL=C.UTF-8", tool("java"), *quick, "-Xmn16m", "-cp", jars, "Adapter")
@@ -65,15 +82,17 @@ def csharp(folder, tool):
     compiler = max(dotnet.parent.glob("sdk/*/Roslyn/bincore/csc.dll"))
     libraries = max(dotnet.parent.glob("packs/Microsoft.NETCore.App.Ref/*/ref/net*"))
     references = (f"-r:{path}" for path in libraries.glob("System*.dll"))
-    sources = CODE / "Unpack.cs", HERE / "Adapter.cs"
+    sources = _copy("Unpack.cs", folder), HERE / "Adapter.cs"
     _run(folder, dotnet, compiler, "-optimize", "-main:Adapter", "-out:unpack.dll", *references, *sources)
     framework = {"name": "Microsoft.NETCore.App", "version": libraries.parents[1].name}
-    (folder / "unpack.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {"framework": framework}}))
+    (folder / "unpack.runtimeconfig.json").write_text(
+        json.dumps({"runtimeOptions": {"framework": framework}})
+    )
     return _adapter("env", "DOTNET_EnableDiagnostics=0", dotnet, folder / "unpack.dll")
 
 
 def rust(folder, tool):
-    shutil.copy(CODE / "unpack.rs", folder)
+    _copy("unpack.rs", folder)
     shutil.copy(HERE / "Cargo.toml", folder)
     _run(folder, tool("cargo"), "build", "--quiet", "--target-dir", "target")
     return _command(folder / "target/debug/unpack")

@@ -5,6 +5,7 @@ using System.Formats.Tar;
 using System.IO;
 using System.IO.Compression;
 using System.Linq;
+using System.Text;
 using System.Text.RegularExpressions;
 
 public sealed class Unpack(string staging)
@@ -66,15 +67,15 @@ public sealed class Unpack(string staging)
     /// The content of a gzip file. In a subclass, each way to read comes to this one.
     sealed class TarStream(Stream file) : GZipStream(file, CompressionMode.Decompress)
     {
-        public long Offset, LastData;
+        public long Offset;
+        public MemoryStream Headers;
 
         public override int Read(byte[] chunk, int start, int length)
         {
             int count = base.Read(chunk, start, length);
             // fix: tar-end
             // In the Read method of the stream that TarReader is given:
-            int last = chunk.AsSpan(start, count).LastIndexOfAnyExcept((byte)0);
-            if (last >= 0) LastData = Offset + last + 1;
+            Headers?.Write(chunk, start, count);
             // end: tar-end
             // fix: limits
             // In the Read method of the stream that TarReader is given, so that headers and padding count:
@@ -84,21 +85,37 @@ public sealed class Unpack(string staging)
         }
     }
 
+    // fix: tar-end
+    // TarReader checks no header's sum, takes some bad headers for the end, and needs an end marker.
+    static TarEntry NextEntry(TarReader tar, TarStream stream)
+    {
+        int padding = (int)(-stream.Offset & 511);
+        MemoryStream read = stream.Headers = new();
+        TarEntry entry = null;
+        try { entry = tar.GetNextEntry(); }
+        catch (EndOfStreamException) when (read.Length == padding) { }
+        stream.Headers = null;
+        byte[] rest = read.ToArray()[padding..];
+        if (entry == null) return rest.Any(each => each != 0) ? throw new IOException("bad tar header") : null;
+        for (int at = 0; at < rest.Length; at += 512) // Long names and pax records have headers too.
+        {
+            int Field(int start, int length) =>
+                Convert.ToInt32(Encoding.ASCII.GetString(rest, at + start, length).Trim(' ', '\0'), 8);
+            byte[] summed = [.. rest[at..(at + 148)], .. "        "u8, .. rest[(at + 156)..(at + 512)]];
+            if (Field(148, 8) != summed.Sum(each => each) && Field(148, 8) != summed.Sum(each => (sbyte)each))
+                throw new IOException("bad tar header");
+            if (at + 512 < rest.Length) at += (Field(124, 12) + 511) / 512 * 512;
+        }
+        return entry;
+    }
+    // end: tar-end
+
     void Untar(Stream file)
     {
         using var stream = new TarStream(file);
         using var tar = new TarReader(stream);
-        while (true)
+        while (NextEntry(tar, stream) is TarEntry entry)
         {
-            // fix: tar-end
-            // TarReader takes some bad headers for the end, and a missing end marker for an error.
-            long end = (stream.Offset + 511) / 512 * 512;
-            TarEntry entry = null;
-            try { entry = tar.GetNextEntry(); }
-            catch (EndOfStreamException) when (stream.Offset == end) { }
-            if (entry == null && stream.LastData > end) throw new IOException("bad tar header");
-            // end: tar-end
-            if (entry == null) break;
             // fix: modes
             // No mode or owner is copied from the archive, as ExtractToFile would.
             switch (entry.EntryType)
@@ -106,6 +123,7 @@ public sealed class Unpack(string staging)
                 case TarEntryType.GlobalExtendedAttributes: // Not an entry. git archive writes one.
                     break;
                 case TarEntryType.Directory:
+                case TarEntryType.V7RegularFile when entry.Name.EndsWith('/') && entry.Length == 0:
                     Add(entry.Name, null);
                     break;
                 case TarEntryType.RegularFile or TarEntryType.V7RegularFile or TarEntryType.ContiguousFile:

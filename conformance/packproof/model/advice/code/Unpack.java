@@ -6,6 +6,7 @@ import java.util.*;
 import java.util.regex.Pattern;
 import java.util.zip.*;
 import org.apache.commons.compress.archivers.tar.*;
+import org.apache.commons.compress.compressors.gzip.GzipCompressorInputStream;
 
 /** unpack ARCHIVE FOLDER: unpacks an untrusted zip or tar.gz, or refuses it with exit status 3. */
 public final class Unpack {
@@ -56,24 +57,49 @@ public final class Unpack {
     }
 
     /** The content of a gzip file. */
-    private static final class TarStream extends GZIPInputStream {
+    private static final class TarStream extends InputStream {
+        final BufferedInputStream file;
+        InputStream member = nullInputStream();
         long offset, lastData;
 
-        TarStream(InputStream file) throws IOException {
-            super(file, 8192);
+        TarStream(InputStream file) {
+            this.file = new BufferedInputStream(file);
+        }
+
+        // fix: gzip
+        // GZIPInputStream ignores a later member whose header is cut or damaged, and commons-compress
+        // takes bsdtar's zero padding for garbage. So step from member to member of a BufferedInputStream.
+        int inflate(byte[] chunk, int start, int length) throws IOException {
+            int count;
+            while ((count = member.read(chunk, start, length)) < 0) {
+                file.mark(1);
+                if (file.read() <= 0) {
+                    for (int next; (next = file.read()) >= 0; ) if (next != 0) throw new IOException("bad padding");
+                    break;
+                }
+                file.reset();
+                member = new GzipCompressorInputStream(file, false);
+            }
+            return count;
+        }
+        // end: gzip
+
+        @Override
+        public int read() throws IOException {
+            byte[] one = readNBytes(1);
+            return one.length == 0 ? -1 : one[0] & 0xff;
         }
 
         @Override
         public int read(byte[] chunk, int start, int length) throws IOException {
-            long before = offset;
-            int count = super.read(chunk, start, length); // This may call itself for the next member.
+            int count = inflate(chunk, start, length);
             // fix: tar-end
             // In the read method of the stream that TarArchiveInputStream is given:
-            for (int i = 0; i < count; i++) if (chunk[start + i] != 0) lastData = before + i + 1;
+            for (int i = 0; i < count; i++) if (chunk[start + i] != 0) lastData = offset + i + 1;
             // end: tar-end
             // fix: limits
             // In the read method of the stream that TarArchiveInputStream is given, so that headers count:
-            offset = before + Math.max(count, 0);
+            offset += Math.max(count, 0);
             if (offset > 2 * MAX_BYTES) throw new IOException("the tar is too large");
             // end: limits
             return count;
@@ -82,15 +108,23 @@ public final class Unpack {
 
     private void untar(Path archive) throws IOException {
         try (var file = new FileInputStream(archive.toFile()); var stream = new TarStream(file)) {
-            var tar = new TarArchiveInputStream(stream, 512, "UTF-8");
+            // fix: tar-end
+            var tar = new TarArchiveInputStream(stream, 512, "UTF-8") {
+                @Override // commons-compress checks no header's sum.
+                protected byte[] readRecord() throws IOException {
+                    byte[] header = super.readRecord();
+                    if (isEOFRecord(header) || TarUtils.verifyCheckSum(header)) return header;
+                    throw new IOException("bad tar header");
+                }
+            };
+            // end: tar-end
             while (true) {
                 // fix: tar-end
-                // commons-compress checks no header's sum, and takes half a header for the end.
+                // It also takes half a header for the end, or a long name whose entry is missing.
                 long end = (stream.offset + 511) / 512 * 512;
                 var entry = (TarArchiveEntry) tar.getNextEntry();
                 if (entry == null && stream.lastData > end) throw new IOException("the tar is cut short");
                 if (entry == null) break;
-                if (!entry.isCheckSumOK()) throw new IOException("bad tar header");
                 // end: tar-end
                 // fix: links
                 if (entry.isSymbolicLink() || entry.isLink()) throw new IOException("an entry is a link");
@@ -104,7 +138,7 @@ public final class Unpack {
                 // end: modes
             }
             // fix: gzip
-            // After the last entry. GZIPInputStream checks each member's CRC, and allows trailing zeros.
+            // After the last entry, read on to the CRC.
             stream.transferTo(OutputStream.nullOutputStream());
             // end: gzip
         }

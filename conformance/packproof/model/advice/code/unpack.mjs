@@ -2,6 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
+import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
@@ -123,7 +124,16 @@ async function* checked(source, entry) {
 // end: crc
 
 async function unzip(archive, output) {
-  const zip = await promisify(yauzl.open)(archive, { lazyEntries: true, decodeStrings: false });
+  // fix: errors
+  // With yauzl.open, a huge offset throws inside a callback, where nothing can catch it.
+  async function* range(start, end) {
+    yield* fs.createReadStream(archive, { start, end: end - 1 });
+  }
+  const reader = new yauzl.RandomAccessReader();
+  reader._readStreamForRange = (start, end) => Readable.from(range(start, end), { objectMode: false });
+  const options = { lazyEntries: true, decodeStrings: false };
+  const zip = await promisify(yauzl.fromRandomAccessReader)(reader, fs.statSync(archive).size, options);
+  // end: errors
   async function add(entry) {
     // fix: names
     // With yauzl's decodeStrings: false. Many tools write UTF-8 and do not say so.
