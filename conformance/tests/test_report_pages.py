@@ -96,8 +96,7 @@ def expect_shown(browser, ids):
 
 @pytest.mark.parametrize("name", ["r.html", "both.html", "two.html"])
 def test_a_page_fits_a_phone(browser, visit, folder, name):
-    # No window can be this narrow, and Firefox lets no page read another file, so the frame is given the
-    # text.
+    # No window can be this narrow, so the page is put in a frame.
     visit(name)
     script = """
         const [text, done] = arguments, frame = document.createElement("iframe");
@@ -108,3 +107,92 @@ def test_a_page_fits_a_phone(browser, visit, folder, name):
           page.querySelectorAll("details").forEach((part) => (part.open = true));
           const parts = [page.documentElement, ...page.querySelectorAll(".scroll")];
           done(Math.max(...parts.map((part) => part.scrollWidth)));
+        };
+        document.body.append(frame);
+    """
+    assert 300 < browser.execute_async_script(script, (folder / name).read_text("utf-8")) <= 390
+
+
+@pytest.mark.parametrize("name", ["r.html", "both.html"])
+def test_a_page_shows_markup_as_text_and_loads_nothing(browser, visit, name):
+    visit(name)
+    browser.execute_script("document.querySelectorAll('details').forEach(part => part.open = true)")
+    assert "<img id=injected" in find(browser, "main")[0].text
+    assert not find(browser, "#injected, [src], link") and len(find(browser, "script")) == 1
+
+
+def test_the_scorecard_leads_to_the_worst_problem(browser, visit):
+    visit("one.html")
+    assert find(browser, "h1")[0].text.startswith("Failed")
+    assert [b.text for b in find(browser, "#scorecard b")] == [
+        "No",
+        "Not tested",
+        "Not tested",
+        "No",
+        "Yes",
+        "Mostly",
+    ]
+    find(browser, "#scorecard a")[1].click()
+    WebDriverWait(browser, 10).until(lambda _: find(browser, "[data-at='crash:KeyError'][open]"))
+
+
+def test_escapes_are_found_by_filter_and_by_search_and_back_undoes_each(browser, visit):
+    visit("one.html")
+    Select(find(browser, "[name=format]")[0]).select_by_visible_text("zip")
+    expect_shown(browser, [ESCAPES[1], "zip.name.too-deep", "zip.collision.duplicate"])
+    Select(find(browser, "[name=kind]")[0]).select_by_visible_text("escape")
+    expect_shown(browser, ESCAPES[1:])
+    browser.back()
+    expect_shown(browser, [ESCAPES[1], "zip.name.too-deep", "zip.collision.duplicate"])
+    assert find(browser, "[name=kind]")[0].get_attribute("value") == ""
+    visit("one.html")
+    find(browser, "[name=words]")[0].send_keys("escape")
+    expect_shown(browser, ESCAPES)
+
+
+def test_search_finds_the_title_of_a_rule_and_cases_that_passed(browser, visit):
+    visit("one.html")
+    find(browser, "[name=words]")[0].send_keys(all_cases()["zip.read.plain"].requirement.title)
+    expect_shown(browser, ["zip.read.plain"])
+
+
+def test_a_link_opens_at_a_failure_whose_rule_shows_all_its_cases(browser, visit):
+    visit("one.html", "#case=zip.path.parent-segment&kind=escape")
+    [failure] = find(browser, "[data-case][open]")
+    assert failure.text.index("scratch folder") < failure.text.index("Download")
+    failure.find_element(By.LINK_TEXT, "PATH-1").click()
+    expect_shown(browser, ["zip.path.parent-segment", "zip.path.absolute"])
+
+
+def test_the_repeat_command_is_copied_from_the_keyboard(browser, visit):
+    visit("one.html", "#case=zip.name.too-deep")
+    [button] = find(browser, "[data-case][open] [data-copy]")
+    button.send_keys(Keys.ENTER)
+    WebDriverWait(browser, 10).until(lambda _: button.text != "Copy")
+    assert (
+        browser.execute_script("return getSelection().toString()") == "packproof check -k zip.name.too-deep"
+    )
+
+
+def test_each_download_is_the_very_file_that_was_sent(browser, visit, folder):
+    visit("r.html")
+    links = {a.get_attribute("download"): a.get_attribute("href") for a in find(browser, "[download]")}
+    assert sorted(links) == sorted(f"{id}.zip" for id in failed_in(folder))
+    files = [base64.b64decode(link.partition(",")[2]) for link in links.values()]
+    assert all((folder / "seen" / hashlib.sha256(data).hexdigest()).exists() for data in files)
+
+
+def test_a_comparison_has_each_reports_own_totals_and_its_cells_lead_to_cases(browser, visit):
+    visit("two.html")
+    for cell, report in zip(find(browser, "#totals td"), (FLAWED, ZIP_ONLY), strict=True):
+        assert report.summary in cell.text
+    assert [cell.text.lower() for cell in find(browser, "#scorecards tr:last-child td")] == [
+        "mostly",
+        "mostly",
+    ]
+    find(browser, "#scorecards td a")[0].click()
+    expect_shown(browser, ESCAPES)
+    Select(find(browser, "[name=format]")[0]).select_by_visible_text("tar.gz")
+    expect_shown(browser, ESCAPES[:1])
+    find(browser, "[data-case]:not([hidden]) a")[0].click()
+    WebDriverWait(browser, 10).until(lambda _: "created a file" in find(browser, "#cases")[0].text)
