@@ -42,14 +42,15 @@ function arrive() {
   if (place || location.hash) (place ?? document.getElementById("cases")).scrollIntoView();
 }
 
-form.addEventListener("input", ({ target }) => {
+function filter({ target }) {
   const { at, case: _, ...state } = stateInAddress();
   const isStillTyping = target.name === "words" && "words" in state;
   state[target.name] = target.value;
   const address = new URLSearchParams(Object.entries(state).filter(([, value]) => value));
   history[isStillTyping ? "replaceState" : "pushState"](null, "", `#${address}`);
   show();
-});
+}
+for (const name of controls) form.elements[name].addEventListener(name === "words" ? "input" : "change", filter);
 form.addEventListener("submit", (event) => event.preventDefault());
 
 for (const button of document.querySelectorAll("[data-copy]")) button.hidden = false;
