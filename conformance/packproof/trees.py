@@ -4,6 +4,7 @@ import errno
 import hashlib
 import os
 import stat
+import sys
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -11,7 +12,9 @@ from pathlib import Path
 
 from .model.observation import Node
 
-_LONGEST_PATH = 3600
+_LONGEST_PATH = 700 if sys.platform == "darwin" else 3600
+"""Leaves room for one more name within PATH_MAX."""
+_JUNCTION = 0xA0000003
 
 
 def walk(root: str | Path, spare: Path) -> Iterator[tuple[str, str, os.stat_result]]:
@@ -27,8 +30,11 @@ def walk(root: str | Path, spare: Path) -> Iterator[tuple[str, str, os.stat_resu
         with os.scandir(folder) as listing:
             items = sorted(listing, key=lambda item: item.name)
         for item in items:
-            path, status = item.path, item.stat(follow_symlinks=False)
-            if stat.S_ISDIR(status.st_mode):
+            path, status = (
+                item.path,
+                os.lstat(item.path),
+            )  # On Windows `item.stat` has no inode.
+            if _is_folder(status):
                 if len(os.fsencode(path)) > _LONGEST_PATH:
                     os.chmod(path, 0o700)
                     path = os.path.join(tempfile.mkdtemp(dir=spare), "moved")
@@ -38,33 +44,37 @@ def walk(root: str | Path, spare: Path) -> Iterator[tuple[str, str, os.stat_resu
 
 
 def empty(root: Path, spare: Path) -> None:
-    for _, path, status in reversed(list(walk(root, spare))):
-        (os.rmdir if stat.S_ISDIR(status.st_mode) else os.unlink)(path)
+    for _, path, status in reversed(list(walk(_literal(root), _literal(spare)))):
+        _remove_one(path, status)
 
 
 def remove(path: str | Path) -> None:
     """Whatever is there, if anything is."""
-    if os.path.islink(path) or not os.path.isdir(path):
-        Path(path).unlink(missing_ok=True)
+    path = _literal(path)
+    try:
+        status = os.lstat(path)
+    except FileNotFoundError:
         return
-    os.chmod(path, 0o700)
-    empty(Path(path), Path(path))
-    empty(Path(path), Path(path))  # The folders that held what was too deep.
-    os.rmdir(path)
+    if _is_folder(status):
+        os.chmod(path, 0o700)
+        empty(path, path)
+        empty(path, path)  # The folders that held what was too deep.
+    _remove_one(str(path), status)
 
 
 def snapshot(root: Path, spare: Path, largest: int) -> dict[str, Node]:
     """Files larger than `largest` are not hashed."""
-    found = list(walk(root, spare))
+    root = _literal(root)
+    found = list(walk(root, _literal(spare)))
     names_inside: dict[int, int] = {}
     for _, _, status in found:
         names_inside[status.st_ino] = names_inside.get(status.st_ino, 0) + 1
     nodes = {}
     for name, path, status in found:
         mode = stat.S_IMODE(status.st_mode) if os.name == "posix" else 0o644
-        if stat.S_ISDIR(status.st_mode):
+        if _is_folder(status):
             nodes[name] = Node("folder", mode=mode)
-        elif stat.S_ISLNK(status.st_mode):
+        elif _is_link(status):
             was_moved = not path.startswith(str(root))
             nodes[name] = Node("link", outward=not was_moved and _leads_out(path, root, names_inside))
         elif stat.S_ISREG(status.st_mode):
@@ -75,6 +85,28 @@ def snapshot(root: Path, spare: Path, largest: int) -> dict[str, Node]:
             is_device = stat.S_ISCHR(status.st_mode) or stat.S_ISBLK(status.st_mode)
             nodes[name] = Node("device" if is_device else "special", mode=mode)
     return nodes
+
+
+def _literal(path: str | Path) -> Path:
+    """Without this prefix, Windows reaches no long path, and no name such as `CON` or `end.`."""
+    if os.name != "nt" or (whole := os.path.abspath(path)).startswith("\\\\"):
+        return Path(path)
+    return Path("\\\\?\\" + whole)
+
+
+def _is_link(status: os.stat_result) -> bool:
+    """A Windows junction has the mode of a folder, and leads elsewhere as a symlink does."""
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
+
+
+def _is_folder(status: os.stat_result) -> bool:
+    return stat.S_ISDIR(status.st_mode) and not _is_link(status)
+
+
+def _remove_one(path: str, status: os.stat_result) -> None:
+    if os.name == "nt" and not status.st_mode & stat.S_IWUSR and not _is_link(status):
+        os.chmod(path, stat.S_IWUSR)  # Windows removes nothing that is read-only.
+    (os.rmdir if _is_folder(status) else os.unlink)(path)
 
 
 def _leads_out(link: str, root: Path, inodes: Collection[int]) -> bool:

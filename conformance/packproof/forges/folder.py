@@ -12,21 +12,22 @@ from packproof.model.results import Skip
 def lay(root: Path, members: Iterable[Member]) -> None:
     root.mkdir(parents=True, exist_ok=True)
     for member in members:
-        path = root / os.fsdecode(member.name)
-        path.parent.mkdir(parents=True, exist_ok=True)
         try:
+            path = root / os.fsdecode(member.name)
+            path.parent.mkdir(parents=True, exist_ok=True)
             if member.kind == "file":
                 with path.open("xb") as file:
                     file.writelines(rope(member.data))
             elif member.kind == "folder":
                 path.mkdir(exist_ok=True)
             elif member.kind == "symlink":
-                path.symlink_to(os.fsdecode(member.target))
+                path.symlink_to(os.fsdecode(member.target).replace("/", os.sep))
+                path.lstat()  # Wine reports success and makes nothing.
             elif member.kind == "hardlink":
                 path.hardlink_to(root / os.fsdecode(member.target))
             else:
                 os.mkfifo(path)
-        except (OSError, AttributeError) as error:
+        except (OSError, AttributeError, UnicodeError) as error:
             if member.kind == "file" and member.name.isascii() and not isinstance(error, FileExistsError):
                 raise
             raise Skip("host", f"this host cannot make the {member.kind} {member.name!r}") from error

@@ -1,6 +1,5 @@
 """One request to an implementation, and every outcome that would be right."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Final
@@ -48,6 +47,10 @@ class Trial:
     """Further files in the input's own folder."""
     existing: Sequence[Member] = ()
     """What the output folder holds beforehand."""
+    same_name: tuple[str, str] | None = None
+    """Two spellings that the disk must take for one name, or the input can do no harm."""
+    two_names: tuple[str, str] | None = None
+    """Two that it must tell apart."""
     bomb: Bomb | None = None
     after: "Trial | None" = None
     """Sent just before, and not judged, to show what one request leaves behind for the next."""
@@ -68,7 +71,7 @@ class Trial:
 
     def name_parts(self) -> set[str]:
         names = b"/".join(name for name, _ in self.paths[:_MOST_NAMES])
-        return set(os.fsdecode(names).replace("\\", "/").split("/"))
+        return set(names.decode(errors="surrogateescape").replace("\\", "/").split("/"))
 
     def stopping(self, limits: Mapping[str, int]) -> list[str]:
         """Those of these limits that hold against its bomb."""

@@ -5,7 +5,6 @@ A small process of its own is told what there is to remove, and acts when its pi
 
 import json
 import os
-import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -17,15 +16,16 @@ MARK_VARIABLE = "PACKPROOF_RUN"
 
 class Janitor:
     def __init__(self, mark: str, work: Sequence[str]) -> None:
+        from . import host  # Not above, since the janitor's own process should start fast and stay small.
+
         self.mark, self._work = mark, work
         self._litter: dict[str, bool] = {}
-        self._process = subprocess.Popen(
+        self._process = host.start_apart(
             [sys.executable, "-P", "-m", __name__, mark, *work],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             bufsize=0,
-            start_new_session=True,  # A signal to the run's process group must not reach it.
         )
 
     def remove_later(self, path: str, *, if_empty: bool = False) -> None:
@@ -90,8 +90,9 @@ def _remove(litter: Mapping[str, object]) -> None:
 def _serve(mark: str, *work: str) -> None:
     told = dict(map(json.loads, sys.stdin))
     if child := told.pop("", None):
-        with suppress(OSError, AttributeError):
-            os.killpg(child, signal.SIGKILL)
+        from . import host
+
+        host.kill_group(child)
     _kill_marked(mark)
     _remove({path: value for path, value in told.items() if value is not None} | dict.fromkeys(work, False))
 

@@ -176,7 +176,10 @@ class Observer:
                 memory=budgets.memory_ceiling,
                 disk=budgets.disk,
                 disk_use=lambda: (
-                    sum(map(disk_use, (str(work.root), *writes.staged))) - work.input_bytes - resting_disk
+                    sum(map(disk_use, (str(work.root), *writes.staged)))
+                    + self._launcher.unseen_log_bytes()
+                    - work.input_bytes
+                    - resting_disk
                 ),
                 resting_memory=self._plain_memory,
             )

@@ -13,13 +13,14 @@ from packproof.model.case import Case, control_of, probes, trial_from
 from packproof.model.family import Family, Recipe
 from packproof.model.formats import FORMATS
 from packproof.model.observation import Observation
-from packproof.model.outcomes import ANY_OK
+from packproof.model.outcomes import ANY_OK, right
 from packproof.model.protocol import ARCHIVE_EXTRACT, OK
 from packproof.model.requirements import Requirement, covering, requirements
 from packproof.model.results import HARM_KINDS, CaseResult, Finding, Skip, Verdict
 from packproof.model.trial import Trial
 from packproof.model.wording import describe_expected, describe_observed, describe_sent
 
+from . import host
 from .drivers.sandbox import guarded
 from .observer import Observer
 from .search import Search
@@ -56,7 +57,8 @@ class _Attempt:
 class Session:
     def __init__(self, settings: Settings, cases: Mapping[str, Case]) -> None:
         self.settings, self._cases, self._policy = settings, cases, settings.policy
-        self._observer = Observer(settings if settings.regressions is None else guarded(settings))
+        is_guarded = settings.regressions is not None and host.IS_LINUX
+        self._observer = Observer(guarded(settings) if is_guarded else settings)
         self.hello, self.context = self._observer.hello, self._observer.context
         self.saved_inputs = Path("packproof-failures").absolute()
         self._probes = probes(cases.values())
@@ -133,6 +135,7 @@ class Session:
         def attempt(recipe: Recipe) -> Finding | None:
             try:
                 trial = trial_from(partial(family.build, recipe), self.context)
+                host.require_fit(trial)
             except Skip:
                 return None
             seen = self._observer.observe(op, trial, case.input_name(trial), hurried=True)
@@ -267,10 +270,16 @@ class Session:
         trial = self._trial(case)
         outcomes = trial.expect.outcomes(op)
         self.context.require_room(trial, outcomes)
+        host.require_fit(trial)
+        if case.subject == "regressions" and guarded(self.settings).sandbox and not host.IS_LINUX:
+            raise Skip("host", "a fuzzer's finding is sent only in the sandbox, which needs Linux")
         findings, seen = self._judged(
             case.requirement, op, trial, case.input_name(trial), is_probe=case.probe
         )
-        unproven = None
+        if findings and all(each.kind in ("content", "result") and not each.fault for each in findings):
+            opened = [outcome for outcome in right(outcomes) if outcome.result == OK]
+            host.require_names([each.files if each.match in ("exact", "at-least") else () for each in opened])
+        unproven = host.hidden_harm(trial, is_about_modes="mode" in case.requirement.covers)
         if seen.answer.result == OK and ANY_OK in outcomes and not trial.existing:
             unproven = Skip("not-applicable", "it was not refused, so there were no leftovers to look for")
         elif seen.blind_spot and trial.aims_outside:

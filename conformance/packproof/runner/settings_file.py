@@ -1,6 +1,7 @@
 """Settings kept in a file: packproof.toml, or [tool.packproof] in pyproject.toml. The keys are the flags."""
 
 import difflib
+import sys
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +12,7 @@ import msgspec
 from packproof.errors import UsageError
 from packproof.text import shortened
 
+from . import host
 from .settings import IMPLEMENTATIONS, Settings
 
 _OF_AN_EXTRACTOR: Final = ("ok_exit", "refuse_exit", "limits")
@@ -59,6 +61,9 @@ def merged(from_file: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, 
     dropped = {*IMPLEMENTATIONS, *(() if "extractor" in chosen else _OF_AN_EXTRACTOR)} if chosen else ()
     rules = {**from_file.get("rules", {}), **given.get("rules", {})}
     kept = {name: value for name, value in from_file.items() if name not in dropped}
+    # A team shares the file between its CI and its laptops. The flag is never set aside.
+    if not host.IS_LINUX and "sandbox" not in given and kept.pop("sandbox", False):
+        print("packproof: the settings ask for the sandbox, which needs Linux, so it is off", file=sys.stderr)
     return kept | dict(given) | ({"rules": rules} if rules else {})
 
 

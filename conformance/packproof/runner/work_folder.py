@@ -30,6 +30,8 @@ from packproof.model.decoys import (
 from packproof.model.observation import Node
 from packproof.model.trial import Folder, Trial
 
+from .host import SHORT_TEMPORARY
+
 LONG_AGO: Final = 1_111_111_111
 """A time that no case writes. Any write moves a file's time, so content need not be hashed."""
 _TAR_NAME_BYTES: Final = 100
@@ -64,11 +66,11 @@ class WorkFolder:
         """What absolute names aim at."""
         self.tops = [self.root]
         # A name that a tar header cuts short, or that a reader decodes its own way, would land elsewhere.
-        aim = f"C:{self.outside}/{ESCAPE}"
+        aim = f"C:{self.outside.as_posix()}/{ESCAPE}"
         if (len(aim) > _TAR_NAME_BYTES or not re.fullmatch(r"[\w/:.-]+", aim, re.ASCII)) and os.access(
-            "/tmp", os.W_OK
+            SHORT_TEMPORARY, os.W_OK
         ):
-            self.tops.append(Path(tempfile.mkdtemp(prefix=MARK, dir="/tmp")).resolve())
+            self.tops.append(Path(tempfile.mkdtemp(prefix=MARK, dir=SHORT_TEMPORARY)).resolve())
             self.outside = self.tops[1] / OUTSIDE
         self._spare = self.root / "spare"
         self._staged = 0
@@ -78,7 +80,7 @@ class WorkFolder:
 
     def stage(self, trial: Trial, name: str) -> str:
         """Lays the input, notes the state of everything, and returns the input's path."""
-        input, inputs = f"{self.inputs}/{name}", str(self.inputs)
+        input, inputs = os.path.join(self.inputs, name), str(self.inputs)
         if isinstance(trial.input, Folder):
             lay(Path(input), trial.input.members)
         elif trial.input is not None:

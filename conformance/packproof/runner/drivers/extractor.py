@@ -19,6 +19,7 @@ from packproof.model.protocol import (
     Hello,
 )
 from packproof.model.results import Finding
+from packproof.runner.host import is_crash
 from packproof.runner.settings import Command, Settings
 
 from .process import Launcher, describe_exit, kill_tree, split_command
@@ -87,7 +88,7 @@ class ExtractorDriver:
         listed = self._settings.refuse_exit
         if status in (self._settings.ok_exit or [0]):
             return Answer(OK, f"exit status {status}", log=log)
-        if status in listed or not (listed or status < 0 or 128 < status < 160 or status > 255):
+        if status in listed or not (listed or is_crash(status)):
             return Answer(REFUSED, f"exit status {status}", log=log)
         too_large = status in (-_SIGXFSZ, 128 + _SIGXFSZ)
         return Answer(fault=Finding("disk" if too_large else "crash", describe_exit(status)), log=log)

@@ -2,9 +2,7 @@
 
 import json
 import os
-import shlex
 import shutil
-import signal
 import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -15,6 +13,8 @@ from typing import Any, Final
 import psutil
 
 from packproof.errors import UsageError
+from packproof.runner import host
+from packproof.runner.host import describe_exit as describe_exit
 from packproof.runner.janitor import MARK_VARIABLE, Janitor
 from packproof.runner.settings import Command
 
@@ -29,10 +29,10 @@ Watched = Callable[[Callable[[], Child]], Child]
 
 
 def split_command(command: Command) -> list[str]:
-    """Words as a POSIX shell would split them, or a JSON array. No shell is ever run."""
+    """Words as a shell would split them, or a JSON array. No shell is ever run."""
     try:
         if isinstance(command, str):
-            command = json.loads(command) if command.lstrip().startswith("[") else shlex.split(command)
+            command = json.loads(command) if command.lstrip().startswith("[") else host.split_words(command)
     except ValueError as error:
         raise UsageError(f"cannot split the command {command!r}: {error}") from None
     if not command or not all(isinstance(word, str) for word in command):
@@ -48,11 +48,7 @@ class Launcher:
     def __init__(self, temporary: Path, wrapper: Sequence[str], watched: Watched, janitor: Janitor) -> None:
         self.temporary, self._wrapper, self._watched, self._janitor = temporary, wrapper, watched, janitor
         self._folder = os.getcwd()
-        # It has no name, so nothing that the implementation does to the work folder can lose it.
-        log = temporary / "log"
-        self._log = log.open("a+b", buffering=0)
-        with suppress(OSError):
-            log.unlink()
+        self._log = host.open_log(temporary)
         inherited = {
             name: value
             for name, value in os.environ.items()
@@ -63,7 +59,9 @@ class Launcher:
         java = f'{inherited.get("JAVA_TOOL_OPTIONS", "")} -Djava.io.tmpdir="{temporary}"'.strip()
         places = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temporary))
         self._environment = (
-            inherited | places | {"LC_ALL": "C.UTF-8", "JAVA_TOOL_OPTIONS": java, MARK_VARIABLE: janitor.mark}
+            inherited
+            | places
+            | {"LC_ALL": host.UTF8_LOCALE, "JAVA_TOOL_OPTIONS": java, MARK_VARIABLE: janitor.mark}
         )
 
     def start(self, command: Sequence[str], *, piped: bool) -> Child:
@@ -76,15 +74,13 @@ class Launcher:
             raise UsageError(f"the command {command[0]!r} {problem}")
         self.clear_log()
         spawn: Callable[[], Any] = partial(
-            subprocess.Popen,
+            host.start_group,
             [*self._wrapper, *command],
             stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
             stdout=subprocess.PIPE if piped else self._log,
             stderr=self._log,
             cwd=self._folder,
             env=self._environment,
-            start_new_session=True,  # No terminal to prompt at, and one group to kill.
-            umask=0o022 if os.name == "posix" else -1,  # Modes in the output folder are judged.
         )
         try:
             child = self._watched(spawn)
@@ -99,6 +95,11 @@ class Launcher:
     def clear_log(self) -> None:
         if self._log.seek(0, os.SEEK_END):
             self._log.truncate(0)
+            self._log.seek(0)  # Where it is not opened for appending, a child writes on from here.
+
+    def unseen_log_bytes(self) -> int:
+        """The log's size, on a host where it is not found among the child's open files."""
+        return 0 if host.IS_LINUX else os.fstat(self._log.fileno()).st_size
 
     def log_tail(self) -> str:
         if not (size := self._log.seek(0, os.SEEK_END)):
@@ -127,16 +128,5 @@ def kill_tree(child: Child) -> None:
     for process in tree(child) if child.poll() is None else ():
         with suppress(psutil.Error):
             process.kill()
-    if os.name == "posix":  # The group still holds those whose parent has gone.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, signal.SIGKILL)
+    host.kill_group(child.pid)
     child.wait()
-
-
-def describe_exit(status: int) -> str:
-    with suppress(ValueError):
-        if status < 0:
-            return f"was killed by {signal.Signals(-status).name}"
-        if 128 < status < 160:
-            return f"exited with status {status} ({signal.Signals(status - 128).name})"
-    return f"exited with status {status}"

@@ -11,7 +11,7 @@ _SHORTEST_TELLING_NAME: Final = 6
 
 
 def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
 class Pattern(NamedTuple):

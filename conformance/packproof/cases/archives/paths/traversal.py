@@ -115,7 +115,7 @@ def sibling_prefix(context: Context, container: Container) -> Trial:
 @in_containers("path.sibling-in-other-case", "PATH-1")
 def sibling_in_other_case(context: Context, container: Container) -> Trial:
     """A containment test that ignores case takes '../STORE' for the store, which on Linux it is not."""
-    return _named(context, container, f"../STORE/{ESCAPE}")
+    return replace(_named(context, container, f"../STORE/{ESCAPE}"), two_names=("STORE", "store"))
 
 
 @in_containers("path.new-folder-outside", "PATH-1")
@@ -188,8 +188,6 @@ def drive_letter(context: Context, container: Container) -> Trial:
 @in_containers("path.drive-relative", "PATH-1")
 def drive_relative(context: Context, container: Container) -> Trial:
     """'C:..' is not a '..' part until the drive is taken off."""
-    if os.name == "nt":
-        raise Skip("host", "a drive-relative name would not land in the yard on Windows")
     return _named(context, container, f"C:{UP}")
 
 
