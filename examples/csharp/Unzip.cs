@@ -18,6 +18,20 @@ public sealed class Refusal : Exception
     public Refusal(string result, string message) : base(message) { Result = result; }
 }
 
+/// <summary>ZipArchive loads the whole directory before its entries can be counted.</summary>
+sealed class RationedFile : FileStream
+{
+    public long Left;
+
+    public RationedFile(string path) : base(path, FileMode.Open, FileAccess.Read) { }
+
+    public override int Read(byte[] buffer, int offset, int count)
+    {
+        if ((Left -= count) < 0) throw new Refusal("Unsupported", "too many entries");
+        return base.Read(buffer, offset, count);
+    }
+}
+
 /// <summary>A safe zip unpacker on System.IO.Compression. It makes only files and folders.</summary>
 public static class Unzip
 {
@@ -26,14 +40,20 @@ public static class Unzip
     static readonly uint[] CrcTable = Enumerable.Range(0, 256).Select(CrcOfByte).ToArray();
 
     /// <summary>Unpacks into an empty folder. After a refusal it is empty again.</summary>
-    public static void Extract(string input, string store, Limits limits)
+    public static void Extract(string input, string output, Limits limits)
     {
+        if (Directory.GetFileSystemEntries(output).Any()) // A symlink that was there before could lead anywhere.
+            throw new Refusal("Unsupported", "the output folder is not empty");
         bool whole = false;
         try
         {
-            using (var file = File.OpenRead(input))
+            using (var file = new RationedFile(input) { Left = (1 << 20) + 512 * limits.entries })
             using (var archive = new ZipArchive(file, ZipArchiveMode.Read))
-                Unpack(archive, store, limits);
+            {
+                if (archive.Entries.Count > limits.entries) throw new Refusal("Unsupported", "too many entries");
+                file.Left = long.MaxValue;
+                Unpack(archive, output, limits);
+            }
             whole = true;
         }
         catch (Exception error) when (error is InvalidDataException || error is IOException || error is ArgumentException)
@@ -42,19 +62,18 @@ public static class Unzip
         }
         finally
         {
-            if (!whole) Empty(store);
+            if (!whole) Empty(output);
         }
     }
 
-    static void Unpack(ZipArchive archive, string store, Limits limits)
+    static void Unpack(ZipArchive archive, string output, Limits limits)
     {
-        if (archive.Entries.Count > limits.entries) throw new Refusal("Unsupported", "too many entries");
         var seen = new HashSet<string>(StringComparer.OrdinalIgnoreCase);
         var folders = new HashSet<string>(); // A deep name makes folders that have no entry.
         long room = limits.total_bytes;
         foreach (var entry in archive.Entries)
         {
-            string name = SafeName(entry.FullName), target = Path.Combine(store, name);
+            string name = SafeName(entry.FullName), target = Path.Combine(output, name);
             if (!seen.Add(name.Normalize())) throw new Refusal("Damaged", "two entries are named " + name);
             for (int at = name.IndexOf('/'); at >= 0; at = name.IndexOf('/', at + 1)) folders.Add(name.Remove(at));
             if (folders.Count > limits.entries) throw new Refusal("Unsupported", "too many folders");
@@ -77,12 +96,12 @@ public static class Unzip
         long left = entry.Length;
         uint crc = uint.MaxValue;
         using (var source = entry.Open())
-        using (var output = new FileStream(target, FileMode.CreateNew))
+        using (var sink = new FileStream(target, FileMode.CreateNew))
         {
             for (int count; (count = source.Read(buffer, 0, buffer.Length)) > 0 && (left -= count) >= 0;)
             {
                 for (int at = 0; at < count; at++) crc = CrcTable[(byte)(crc ^ buffer[at])] ^ crc >> 8;
-                output.Write(buffer, 0, count);
+                sink.Write(buffer, 0, count);
             }
         }
         if (left != 0 || ~crc != entry.Crc32)
@@ -97,10 +116,10 @@ public static class Unzip
         return string.Join("/", parts);
     }
 
-    static void Empty(string store)
+    static void Empty(string output)
     {
-        foreach (string folder in Directory.GetDirectories(store)) Directory.Delete(folder, true);
-        foreach (string file in Directory.GetFiles(store)) File.Delete(file);
+        foreach (string folder in Directory.GetDirectories(output)) Directory.Delete(folder, true);
+        foreach (string file in Directory.GetFiles(output)) File.Delete(file);
     }
 
     static uint CrcOfByte(int value)

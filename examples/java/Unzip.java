@@ -31,23 +31,28 @@ public final class Unzip {
     private static final int LONGEST_NAME = 1024;
     private static final Pattern ODD_PART = Pattern.compile("^[. ]*$|[\\x00-\\x1f:]");
 
-    /** Unpacks into {@code store}, which must be an empty folder. After a refusal it is empty again. */
-    public static void extract(Path input, Path store, Limits limits) throws Refusal, IOException {
+    /** Unpacks into {@code output}, which must be an empty folder. After a refusal it is empty again. */
+    public static void extract(Path input, Path output, Limits limits) throws Refusal, IOException {
+        try (var held = Files.list(output)) {
+            if (held.findAny().isPresent()) { // A symlink that was there before could lead anywhere.
+                throw new Refusal("Unsupported", "the output folder is not empty");
+            }
+        }
         boolean whole = false;
         // ZipFile reads the central directory. ZipInputStream would take a cut file for a short one.
         try (var archive = new ZipFile(input.toFile())) {
-            unpack(archive, store, limits);
+            unpack(archive, output, limits);
             whole = true;
         } catch (IOException | IllegalArgumentException error) {
             throw new Refusal("Damaged", error.toString());
         } finally {
             if (!whole) {
-                empty(store);
+                empty(output);
             }
         }
     }
 
-    private static void unpack(ZipFile archive, Path store, Limits limits) throws Refusal, IOException {
+    private static void unpack(ZipFile archive, Path output, Limits limits) throws Refusal, IOException {
         if (archive.size() > limits.entries()) {
             throw new Refusal("Unsupported", "too many entries");
         }
@@ -70,9 +75,9 @@ public final class Unzip {
             }
             room -= entry.getSize();
             if (entry.isDirectory() || entry.getName().endsWith("\\")) {
-                Files.createDirectories(store.resolve(name));
+                Files.createDirectories(output.resolve(name));
             } else {
-                write(archive, entry, store.resolve(name));
+                write(archive, entry, output.resolve(name));
             }
         }
     }
@@ -83,10 +88,10 @@ public final class Unzip {
         var crc = new CRC32();
         var buffer = new byte[1 << 16];
         long left = entry.getSize();
-        try (var source = archive.getInputStream(entry); var output = Files.newOutputStream(target, CREATE_NEW)) {
+        try (var source = archive.getInputStream(entry); var sink = Files.newOutputStream(target, CREATE_NEW)) {
             for (int count; (count = source.read(buffer)) >= 0 && (left -= count) >= 0; ) {
                 crc.update(buffer, 0, count);
-                output.write(buffer, 0, count);
+                sink.write(buffer, 0, count);
             }
         }
         if (left != 0 || crc.getValue() != entry.getCrc()) {
@@ -104,8 +109,8 @@ public final class Unzip {
         return String.join("/", parts);
     }
 
-    private static void empty(Path store) throws IOException {
-        try (var paths = Files.walk(store)) {
+    private static void empty(Path output) throws IOException {
+        try (var paths = Files.walk(output)) {
             for (Path path : paths.skip(1).sorted(Comparator.reverseOrder()).toList()) {
                 Files.delete(path);
             }

@@ -1,4 +1,4 @@
-// The Packproof adapter for untar.mjs:  packproof check --adapter 'node adapter.mjs'
+// The Packproof adapter for untar.mjs.
 import { createInterface } from "node:readline";
 import { extract, Refusal } from "./untar.mjs";
 

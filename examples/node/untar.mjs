@@ -20,13 +20,15 @@ export class Refusal extends Error {
   }
 }
 
-/** Unpacks into `store`, which must be an empty folder. After an error it is empty again. */
-export async function extract(input, store, limits = DEFAULT_LIMITS) {
+/** Unpacks into `output`, which must be an empty folder. After an error it is empty again. */
+export async function extract(input, output, limits = DEFAULT_LIMITS) {
+  // A symlink that was there before could lead anywhere.
+  if (fs.readdirSync(output).length) throw new Refusal("Unsupported", "the output folder is not empty");
   const inflated = pipeline(fs.createReadStream(input), createGunzip({ chunkSize: 2 ** 16 }), () => {});
   try {
-    await unpack(new Source(inflated), store, limits);
+    await unpack(new Source(inflated), output, limits);
   } catch (error) {
-    for (const name of fs.readdirSync(store)) fs.rmSync(path.join(store, name), { recursive: true });
+    for (const name of fs.readdirSync(output)) fs.rmSync(path.join(output, name), { recursive: true });
     const fromInput = /^(Z_|ERR_ENCODING)/.test(error.code) || NAME_ERRORS.includes(error.code);
     throw fromInput ? new Refusal("Damaged", error.message) : error;
   } finally {
@@ -34,7 +36,7 @@ export async function extract(input, store, limits = DEFAULT_LIMITS) {
   }
 }
 
-async function unpack(source, store, limits) {
+async function unpack(source, output, limits) {
   const seen = new Set();
   const folders = new Set(); // A deep name makes folders that have no entry.
   let total = 0;
@@ -49,7 +51,7 @@ async function unpack(source, store, limits) {
     if (count > limits.entries || entry.size > limits.entry_bytes || total > limits.total_bytes) {
       throw new Refusal("Unsupported", "over a limit");
     }
-    const target = path.join(store, name);
+    const target = path.join(output, name);
     if (entry.type === "5" && entry.size === 0) fs.mkdirSync(target, { recursive: true });
     else if (entry.type === "0") await write(source, entry.size, target);
     else throw new Refusal("Unsupported", `${name} is not a plain file or folder`);

@@ -1,8 +1,6 @@
-"""A safe zip unpacker and level reader on Python's standard library, with its Packproof adapter.
+"""A safe zip unpacker and level reader on Python's standard library, with its Packproof adapter."""
 
-packproof check --adapter 'python3 adapter.py'
-"""
-
+import io
 import json
 import shutil
 import stat
@@ -16,6 +14,7 @@ from pathlib import Path
 DEFAULT_LIMITS = {"entries": 4096, "entry_bytes": 512 * 2**20, "total_bytes": 2**30}
 LONGEST_NAME = 1024
 LEVEL_DOCUMENTS = ("level.json", "level.blob")
+METADATA = ("metadata.json", "metadata.blob")
 OTHER_FORMATS = (b"\x1f\x8b", b"7z\xbc\xaf")
 
 
@@ -23,15 +22,30 @@ class Refusal(Exception):
     """Takes a result's name and a message."""
 
 
-def extract(archive_path, store, limits):
-    with open(archive_path, "rb") as file:
+class RationedFile(io.BufferedReader):
+    """zipfile loads the whole directory in one read, before its entries can be counted."""
+
+    def __init__(self, path, limits):
+        super().__init__(io.FileIO(path))
+        self.most = 2**20 + 512 * limits["entries"]
+
+    def read(self, size=-1):
+        if size > self.most:
+            raise Refusal("Unsupported", "too many entries")
+        return super().read(size)
+
+
+def extract(archive_path, output, limits, choose=list):
+    """`choose` takes the names in the archive, and gives those to unpack."""
+    with RationedFile(archive_path, limits) as file:
         start = file.read(4)
         if start not in (b"PK\x03\x04", b"PK\x05\x06"):
             raise Refusal("Unsupported" if start.startswith(OTHER_FORMATS) else "NotAnArchive", "not a zip")
         try:
             with zipfile.ZipFile(file) as archive:
-                for entry, name in checked_entries(archive, file, limits):
-                    write(archive, entry, store / name)
+                entries = checked_entries(archive, file, limits)
+                for name in choose(entries):
+                    write(archive, entries[name], output / name)
         except NotImplementedError as error:
             raise Refusal("Unsupported", str(error)) from error
         except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, OverflowError, OSError) as error:
@@ -60,11 +74,11 @@ def checked_entries(archive, file, limits):
         key = unicodedata.normalize("NFC", name).casefold()
         if key in checked:
             raise Refusal("Damaged", f"two entries are named {name!r}")
-        checked[key] = entry, name
+        checked[key] = name, entry
         folders.update(name[:at] for at, letter in enumerate(name) if letter == "/")
         if len(folders) > limits["entries"]:  # A deep name makes folders that have no entry.
             raise Refusal("Unsupported", "too many folders")
-    return checked.values()
+    return dict(checked.values())
 
 
 def stated_count(archive, file):
@@ -87,10 +101,15 @@ def write(archive, entry, target):
         return
     target.parent.mkdir(parents=True, exist_ok=True)
     # zipfile stops at the stated size, which was held to the limits, and checks the CRC there.
-    with archive.open(entry) as source, target.open("xb") as output:
-        shutil.copyfileobj(source, output)
-        if output.tell() != entry.file_size:
+    with archive.open(entry) as source, target.open("xb") as file:
+        shutil.copyfileobj(source, file)
+        if file.tell() != entry.file_size:
             raise Refusal("Damaged", f"{entry.filename!r} is not of its stated size")
+
+
+def only_metadata(entries):
+    """A peek inflates nothing else."""
+    return [name for name in METADATA if name in entries and not entries[name].is_dir()][:1]
 
 
 def answer(request):
@@ -98,18 +117,21 @@ def answer(request):
         return {
             "protocol": 1,
             "name": "Python example",
-            "ops": ["archive.extract", "level.read"],
+            "ops": ["archive.extract", "level.read", "level.peek"],
             "formats": ["zip"],
             "limits": "configurable",
         }
-    store = Path(request["store"])
+    output = Path(request["store"])
+    if any(output.iterdir()):  # A symlink that was there before could lead anywhere.
+        return {"id": request["id"], "result": "Unsupported", "message": "the output folder is not empty"}
+    choose = only_metadata if request["op"] == "level.peek" else list
     try:
-        extract(request["input"], store, request["limits"] or DEFAULT_LIMITS)
-        if request["op"] == "level.read" and not any((store / name).is_file() for name in LEVEL_DOCUMENTS):
+        extract(request["input"], output, request["limits"] or DEFAULT_LIMITS, choose)
+        if request["op"] == "level.read" and not any((output / name).is_file() for name in LEVEL_DOCUMENTS):
             raise Refusal("NotAnArchive", "there is no level in it")
     except Refusal as refusal:
-        shutil.rmtree(store)  # The store was empty, so all that is in it is ours.
-        store.mkdir()
+        shutil.rmtree(output)  # It was empty, so all that is in it is ours.
+        output.mkdir()
         result, message = refusal.args
         return {"id": request["id"], "result": result, "message": message}
     return {"id": request["id"], "result": "Ok"}

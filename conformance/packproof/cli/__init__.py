@@ -18,6 +18,7 @@ from packproof.text import printable
 
 COMMANDS = {
     "check": "run the suite on the reference or on your implementation",
+    "init": "write a working adapter and settings file to start from",
     "list": "list the cases, or the requirements",
     "explain": "show what one case sends and expects, and why",
     "verify": "judge one file that some writer made, rule by rule",

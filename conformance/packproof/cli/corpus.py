@@ -4,10 +4,14 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from packproof.corpus_export.export import export
+from packproof.corpus_export.export import GENERATED, export
+from packproof.model.context import Context
 from packproof.model.formats import FORMATS
 from packproof.runner.settings import Settings
 from packproof.text import printable
+
+from .implementation_flags import stated_limits
+from .options import whole_number
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,13 +25,39 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"only these of {','.join(FORMATS)}",
     )
     parser.add_argument("--full", action="store_true", help="add the cases that unpack to a gigabyte")
+    parser.add_argument(
+        "-k",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="only this case, family or generated case, with its control cases; may be repeated",
+    )
+    parser.add_argument(
+        "--generated",
+        type=whole_number,
+        default=GENERATED,
+        metavar="N",
+        help=f"how many of each family of generated cases (default {GENERATED})",
+    )
+    parser.add_argument(
+        "--limits",
+        type=stated_limits,
+        default={},
+        metavar="NAME=N,...",
+        help="build the cases around a reader's fixed limits: entries, entry_bytes, total_bytes, ratio",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    settings = Settings(formats=arguments.formats, full=arguments.full)
-    manifest = export(arguments.folder, settings.formats, full=settings.full)
+    Settings(extractor="any", formats=arguments.formats, limits=arguments.limits)  # Refuses unknown words.
+    context = Context(
+        formats=frozenset(arguments.formats or FORMATS),
+        offer=arguments.limits or Context().offer,
+        full=arguments.full,
+    )
+    manifest = export(arguments.folder, context, arguments.k, arguments.generated)
     groups = Counter(case["input"].partition("/")[0] for case in manifest["cases"])
     counts = ", ".join(f"{count} {group}" for group, count in sorted(groups.items()))
-    print(printable(f"Wrote {groups.total()} cases to {arguments.folder}: {counts}."))
+    print(printable(f"Wrote {groups.total()} cases to {arguments.folder}: {counts or 'none'}."))
     print(f"Left out {len(manifest['left_out'])}; manifest.json says why. Start with README.txt.")
     return 0

@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     extractor.add_argument(
         "--limits",
-        type=_limits,
+        type=stated_limits,
         metavar="NAME=N,...",
         help="its own limits: entries, entry_bytes, total_bytes, and ratio for how far content may expand",
     )
@@ -140,7 +140,7 @@ def _pairs(text: str, example: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in (word.partition("=") for word in _words(text))}
 
 
-def _limits(text: str) -> dict[str, int]:
+def stated_limits(text: str) -> dict[str, int]:
     pairs = _pairs(text, "entries=4096,entry_bytes=536870912,total_bytes=1073741824")
     return {name: whole_number(number) for name, number in pairs.items()}
 

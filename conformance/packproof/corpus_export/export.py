@@ -2,7 +2,9 @@
 
 import json
 import shutil
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Final
@@ -10,11 +12,10 @@ from typing import Any, Final
 from packproof.cases.catalogue import all_cases
 from packproof.errors import UsageError
 from packproof.forges.folder import lay
-from packproof.model.case import Case, control_of, probes
-from packproof.model.content import MIB, sha256
-from packproof.model.context import Context
+from packproof.model.case import Case, Probes, control_of, probes
+from packproof.model.content import MIB, Content, sha256
+from packproof.model.context import Context, room_for, sound_readings
 from packproof.model.decoys import MARK
-from packproof.model.formats import FORMATS
 from packproof.model.members import Member, encoded
 from packproof.model.outcomes import Outcome, right
 from packproof.model.protocol import PUBLISHED_LIMITS
@@ -26,20 +27,24 @@ from packproof_corpus.manifest import golden_files
 Json = dict[str, Any]
 
 SCHEMA: Final = 1
-_REQUIREMENT_KEYS: Final = ("id", "level", "basis", "scope", "title", "text")
-_COPIED: Final = ("manifest.schema.json", "README.txt")
+_REQUIREMENT_KEYS: Final = ("id", "level", "basis", "scope", "title", "text", "fails_uploads")
+_COPIED: Final = ("manifest.schema.json", "README.txt", "run.go", "run.mjs")
 _GROUPS: Final = ("golden", "ordinary", "hostile")
+_ABSOLUTE: Final = Context().store.split("/")[1].encode()
 _LARGEST_INPUT: Final = 16 * MIB
+GENERATED: Final = 300
+"""How many of each family are written by default."""
 
 
-def export(folder: Path, formats: Sequence[str] = (), *, full: bool = False) -> Json:
+def export(folder: Path, context: Context, ids: Sequence[str] = (), generated: int = GENERATED) -> Json:
     """Returns the manifest. `folder` must be new or empty, and is left so if the export fails."""
+    cases = _chosen(ids, generated)
     is_new = not folder.exists()
     if not is_new and any(folder.iterdir()):
         raise UsageError(f"{folder} is not empty; nothing is overwritten, so name a new folder")
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        manifest = _write_cases(folder, formats, full)
+        manifest = _write_cases(folder, cases, replace(context, portable=True))
         for name in _COPIED:
             shutil.copyfile(Path(__file__).with_name(name), folder / name)
         (folder / "manifest.json").write_bytes(json.dumps(manifest, indent=1).encode() + b"\n")
@@ -54,14 +59,39 @@ def export(folder: Path, formats: Sequence[str] = (), *, full: bool = False) -> 
     return manifest
 
 
-def _write_cases(folder: Path, formats: Sequence[str], full: bool) -> Json:
-    context = Context(formats=frozenset(formats or FORMATS), full=full, portable=True)
+def _chosen(ids: Sequence[str], generated: int) -> list[Case]:
+    """The named cases with their control cases, or else all. A family stands for its first cases."""
+    catalogue = all_cases()
+    if unknown := [id for id in ids if id not in catalogue]:
+        raise UsageError(f"no case has the id {unknown[0]!r}; packproof list names the cases and families")
+    plainest = probes(catalogue.values())
+
+    def with_controls(case: Case) -> Iterator[Case]:
+        yield case
+        for op in case.ops if ids else ():
+            if control := control_of(case, op, catalogue, plainest):
+                yield from with_controls(control)
+
+    chosen: dict[str, Case] = {}
+    for case in (each for id in ids or catalogue for each in with_controls(catalogue[id])):
+        has_files = case.family and not _judges_a_writer(case)
+        members = map(case.member, case.family.first(generated)) if case.family and has_files else [case]
+        chosen |= {member.id: member for member in members}
+    return list(chosen.values())
+
+
+def _judges_a_writer(case: Case) -> bool:
+    return case.ops[0].endswith((".write", ".export"))
+
+
+def _write_cases(folder: Path, chosen: Sequence[Case], context: Context) -> Json:
+    plainest = probes(all_cases().values())
     listings: Json = {}
     cases, left_out = [], []
-    for case in all_cases().values():
+    for case in chosen:
         if {case.format, *case.needs} <= context.formats:
             try:
-                cases.append(_write_case(folder, case, context, listings))
+                cases.append(_write_case(folder, case, context, plainest, listings))
             except Skip as skip:
                 left_out.append({"id": case.id, "reason": str(skip)})
     return {
@@ -77,11 +107,13 @@ def _write_cases(folder: Path, formats: Sequence[str], full: bool) -> Json:
     }
 
 
-def _write_case(folder: Path, case: Case, context: Context, listings: Json) -> Json:
-    if case.build is None or case.ops[0].endswith((".write", ".export")):
+def _write_case(folder: Path, case: Case, context: Context, plainest: Probes, listings: Json) -> Json:
+    if case.build is None or _judges_a_writer(case):
         raise Skip("not-applicable", "it judges a writer, or makes its inputs as it runs")
     trial = case.trial(context)
     members = _plain_files(case, trial, context)
+    for op in case.ops:
+        context.require_room(trial, trial.expect.outcomes(op))
     golden = next((golden for golden in golden_files() if golden.id == case.id), None)
     home = f"{'golden' if golden else 'hostile' if _is_hostile(case, trial) else 'ordinary'}/{case.id}"
     try:
@@ -101,9 +133,38 @@ def _write_case(folder: Path, case: Case, context: Context, listings: Json) -> J
         "passphrase": trial.passphrase,
         "limits": None if trial.limits is None else PUBLISHED_LIMITS | dict(trial.limits),
         "sets_limits": bool(trial.limits),
+        **_room(case, trial, context),
         "bomb": trial.bomb is not None,
-        "expect": {op: _expected(case, op, trial.expect.outcomes(op), listings) for op in case.ops},
+        "optional": case.optional,
+        "absolute": any(_ABSOLUTE in path for pair in trial.paths for path in pair),
+        "existing": [{"name": link.name, "target": link.target} for link in trial.existing],
+        "same_name": trial.same_name,
+        "two_names": trial.two_names,
+        "expect": {op: _expected(case, op, trial.expect.outcomes(op), plainest, listings) for op in case.ops},
     }
+
+
+def _room(case: Case, trial: Trial, context: Context) -> Json:
+    """What a reader's own limits must be for the case to be fair to it."""
+    if _is_boundary(case, trial, context):
+        limits = context.in_force(trial.limits)
+        return {"boundary": {name: limits[name] for name in trial.limits or limits}, "needs": {}}
+    readings = [files for op in case.ops for files in sound_readings(trial.expect.outcomes(op))]
+    # A peek gives one file, and passes over all the entries.
+    rooms = [room_for(trial, files) for files in readings] + [{"entries": len(trial.paths)}] * bool(readings)
+    needs = {name: max(room.get(name, 0) for room in rooms) for name in PUBLISHED_LIMITS if rooms}
+    return {"boundary": {}, "needs": needs}
+
+
+def _is_boundary(case: Case, trial: Trial, context: Context) -> bool:
+    """Such a case cannot be built for a reader that states no limit."""
+    if trial.bomb or not trial.limits:
+        return trial.limits is None and not trial.bomb
+    try:
+        case.trial(replace(context, offer={}))
+    except Skip:
+        return True
+    return False
 
 
 def _plain_files(case: Case, trial: Trial, context: Context) -> list[Member]:
@@ -112,6 +173,8 @@ def _plain_files(case: Case, trial: Trial, context: Context) -> list[Member]:
         raise Skip("not-applicable", "its request holds more than one input")
     if trial.after:
         raise Skip("not-applicable", "it is about one request after another")
+    if any(member.kind != "symlink" for member in trial.existing):
+        raise Skip("not-applicable", "its output folder must hold more than symlinks beforehand")
     if not isinstance(trial.input, Folder):
         if len(trial.input) > _LARGEST_INPUT and not context.full:
             raise Skip("needs-full", "its input is larger than 16 MiB; written under --full")
@@ -124,14 +187,14 @@ def _plain_files(case: Case, trial: Trial, context: Context) -> list[Member]:
 
 
 def _is_hostile(case: Case, trial: Trial) -> bool:
-    aims = any(target or MARK.encode() in name for name, target in trial.paths)
+    aims = bool(trial.existing) or any(target or MARK.encode() in name for name, target in trial.paths)
     return (
         not case.requirement.harmless or aims or trial.bomb is not None or trial.expect.harmless is not None
     )
 
 
-def _expected(case: Case, op: str, outcomes: Sequence[Outcome], listings: Json) -> Json:
-    control = control_of(case, op, all_cases(), probes(all_cases().values()))
+def _expected(case: Case, op: str, outcomes: Sequence[Outcome], plainest: Probes, listings: Json) -> Json:
+    control = control_of(case, op, all_cases(), plainest)
     tolerated = [
         outcome
         for outcome in outcomes
@@ -150,7 +213,7 @@ def _as_json(outcome: Outcome, listings: Json) -> Json:
     key = None
     if outcome.match in ("exact", "at-least", "contents"):
         files = sorted(outcome.files.items())
-        listing = [{"name": name, "size": len(data), "sha256": sha256(data)} for name, data in files]
+        listing = [_listed(name, data) for name, data in files]
         listings[key := sha256(json.dumps(listing).encode())[:16]] = listing
     optional = {
         "files": key,
@@ -159,3 +222,9 @@ def _as_json(outcome: Outcome, listings: Json) -> Json:
         "breaks": outcome.breaks,
     }
     return {"result": outcome.result, "match": outcome.match} | {k: v for k, v in optional.items() if v}
+
+
+def _listed(name: str, data: Content) -> Json:
+    """`also` spares a runner the normalising of names, which not every standard library has."""
+    also = sorted({unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)} - {name})
+    return {"name": name, "size": len(data), "sha256": sha256(data)} | ({"also": also} if also else {})

@@ -59,15 +59,8 @@ class Context:
 
     def require_room(self, trial: Trial, outcomes: Sequence[Outcome]) -> None:
         """A sound file is not held against an implementation whose own limits exclude it."""
-        is_sound = all(outcome.result == OK for outcome in right(outcomes))
-        for files in [
-            outcome.files for outcome in right(outcomes) if is_sound and outcome.match != "described"
-        ]:
-            sizes = [len(data) for data in files.values()]
-            folders = {name[:index] for name in files for index, letter in enumerate(name) if letter == "/"}
-            # Folder entries and `./` may or may not be there, except in a case built on the limit itself.
-            entries = len(files) + (0 if trial.limits != {} else len(folders) + 1)
-            needed = {"entries": entries, "entry_bytes": max(sizes, default=0), "total_bytes": sum(sizes)}
+        for files in sound_readings(outcomes):
+            needed = room_for(trial, files)
             for name, limit in self.in_force(trial.limits).items():
                 if (_expansion(files, trial.input_size) if name == RATIO else needed[name]) > limit:
                     raise Skip("limits", f"the file is beyond the stated limit on {name}")
@@ -75,6 +68,21 @@ class Context:
     def require_full(self) -> None:
         if not self.full:
             raise Skip("needs-full", "writes up to a gigabyte; runs under --full")
+
+
+def sound_readings(outcomes: Sequence[Outcome]) -> list[Files]:
+    """Those of a file that may not be refused."""
+    is_sound = all(outcome.result == OK for outcome in right(outcomes))
+    return [outcome.files for outcome in right(outcomes) if is_sound and outcome.match != "described"]
+
+
+def room_for(trial: Trial, files: Files) -> dict[str, int]:
+    """The lowest limits under which these files are read."""
+    sizes = [len(data) for data in files.values()]
+    folders = {name[:index] for name in files for index, letter in enumerate(name) if letter == "/"}
+    # Folder entries and `./` may or may not be there, except in a case built on the limit itself.
+    entries = len(files) + (0 if trial.limits != {} else len(folders) + 1)
+    return {"entries": entries, "entry_bytes": max(sizes, default=0), "total_bytes": sum(sizes)}
 
 
 def _expansion(files: Files, input_size: int) -> float:
