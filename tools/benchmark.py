@@ -1,7 +1,7 @@
 """Times `packproof unpack` and `pack` as whole processes, beside the native tools, in one run.
 
-Each figure is the least of several runs, in CPU seconds of the whole process tree, so that a busy
-machine or a tool that uses both cores does not bend the ratio.
+The commands take turns, and each figure is the least of several runs, so that a busy spell does not
+fall on one of them alone. Times are by the clock, and in CPU seconds of the whole process tree.
 """
 
 import argparse
@@ -15,8 +15,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 MIB = 2**20
 PACKPROOF = shlex.quote(str(Path(sys.executable).with_name("packproof")))
@@ -64,17 +65,25 @@ def make_level(sizes: Iterable[int], document_bytes: int) -> None:
     Path("level/metadata.json").write_text('{"g":1,"v":{"logo":{"uri_type":1,"uri":"0.ogg"}}}')
 
 
-def run(command: str) -> float:
+class Cost(NamedTuple):
+    clock: float
+    cpu: float
+    output_bytes: int
+
+
+def run(command: str) -> Cost:
     shutil.rmtree("out", ignore_errors=True)
     os.mkdir("out")
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     subprocess.run(["bash", "-o", "pipefail", "-c", command], check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    clock, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return Cost(clock, cpu, sum(path.stat().st_size for path in Path("out").iterdir()))
 
 
-def least(command: str, repeats: int) -> float:
-    return min(run(command) for _ in range(repeats))
+def least(commands: Mapping[str, str], repeats: int) -> dict[str, Cost]:
+    rounds = [{name: run(command) for name, command in commands.items()} for _ in range(repeats)]
+    return {name: Cost(*map(min, zip(*(each[name] for each in rounds), strict=True))) for name in commands}
 
 
 def peak_mib(command: str) -> float:
@@ -115,33 +124,58 @@ def packed_as_input(mode: str) -> None:
     output().replace("in")
 
 
+COLUMNS = ("Mode", "Clock", "Fastest native", "Ratio", "CPU", "Least native CPU", "Ratio", "Peak MiB")
+
+
+def compare(mode: str, command: str, tools: Mapping[str, str], repeats: int, *, sizes: bool = False) -> None:
+    costs = least({"": command, **tools}, repeats)
+    ours, cells = costs.pop(""), []
+    for measure in ("clock", "cpu"):
+        theirs, tool = min((getattr(cost, measure), tool) for tool, cost in costs.items())
+        cells += [getattr(ours, measure), f"{theirs:.2f} ({tool})", getattr(ours, measure) / theirs]
+    size = [ours.output_bytes / costs[tool].output_bytes] * sizes
+    row(mode, *cells, round(peak_mib(command)), *size)
+
+
 def time_unpacking(title: str, repeats: int) -> None:
-    table(title, "Mode", "Packproof", "Fastest native", "Tool", "Ratio", "Peak MiB")
+    table(title, *COLUMNS)
     for mode, tools in UNPACKERS.items():
         packed_as_input(mode)
-        ours = least(UNPACK, repeats)
-        theirs, tool = min((least(command, repeats), tool) for tool, command in tools.items())
-        row(mode, ours, theirs, tool, ours / theirs, round(peak_mib(UNPACK)))
+        compare(mode, UNPACK, tools, repeats)
 
 
 def time_packing(repeats: int) -> None:
-    table("Packing 100 MiB", "Mode", "Packproof", "Fastest native", "Tool", "Ratio", "Size ratio", "Peak MiB")
+    table("Packing 100 MiB", *COLUMNS, "Size ratio")
     stored_media = {"zip -n .ogg": "cd level && zip -qr -n .ogg ../out/it.zip ."}
     for mode, tools in [*PACKERS.items(), ("Zip", stored_media)]:
-        ours, size = least(pack_command(mode), repeats), output().stat().st_size
-        theirs, tool, their_size = min(
-            (least(command, 2), tool, output().stat().st_size) for tool, command in tools.items()
-        )
-        row(mode, ours, theirs, tool, ours / theirs, size / their_size, round(peak_mib(pack_command(mode))))
+        compare(mode, pack_command(mode), tools, repeats, sizes=True)
 
 
-def time_a_gigabyte() -> None:
-    make_level([32 * MIB] * 31, 10 * MIB)
-    table("1 GiB", "Mode", "Pack", "Peak MiB", "Unpack", "Peak MiB")
-    for mode in UNPACKERS:
-        packing = run(pack_command(mode)), round(peak_mib(pack_command(mode)))
-        output().replace("in")
-        row(mode, *packing, run(UNPACK), round(peak_mib(UNPACK)))
+def time_tiny_archives(repeats: int) -> None:
+    """What a server pays for each small upload, with no process to start."""
+    from packproof_reference import DirectoryStore, extract
+
+    make_level([2000] * 2, 0)
+    table("A tiny archive, through the library", "Mode", "Microseconds by the clock")
+    for mode in ("Zip", "TarGz"):
+        packed_as_input(mode)
+        rounds = []
+        for _ in range(repeats):
+            run("true")
+            started = time.perf_counter()
+            assert all(extract("in", DirectoryStore(f"out/{number}")).ok for number in range(500))
+            rounds.append((time.perf_counter() - started) / 500)
+        row(mode, round(min(rounds) * 1e6))
+
+
+def measure_a_document() -> None:
+    """The densest JSON there is, which a parser that builds objects needs most memory for."""
+    make_level([], 0)
+    Path("level/level.json").write_bytes(b'{"g":1,"v":{"x":[' + b"[]," * (60 * MIB // 3) + b"0]}}")
+    table("A document of 60 MiB", "Command", "Peak MiB")
+    row("pack", round(peak_mib(pack_command("Zip"))))
+    output().replace("in")
+    row("verify", round(peak_mib(f"{PACKPROOF} verify in")))
 
 
 def time_the_runner() -> None:
@@ -158,7 +192,7 @@ def time_the_runner() -> None:
     table("The suite", "Measure", "Value")
     row("Runner's own CPU for the median case, ms", sorted(costs)[len(costs) // 2])
     row("The same, mean over all cases with their forging, ms", sum(costs) / len(costs))
-    row("One `python -c pass`, ms", 1000 * (least(f"{shlex.quote(sys.executable)} -c pass", 20)))
+    row("One `python -c pass`, ms", 1000 * least({"": f"{shlex.quote(sys.executable)} -c pass"}, 20)[""].cpu)
     for flags in ("", " -n 2"):
         started = time.monotonic()
         run(f"{PACKPROOF} check{flags}")
@@ -169,25 +203,35 @@ def time_the_runner() -> None:
 
 
 def main() -> None:
-    parts = ["large", "small", "gigabyte", "suite"]
+    parts = ["large", "pack", "small", "gigabyte", "tiny", "document", "suite"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--only", choices=parts, nargs="+")
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
-    chosen = [arguments.only] if arguments.only else parts
+    chosen = arguments.only or parts
     os.environ.pop("PACKPROOF_PASSPHRASE", None)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.mkdir("gpg", 0o700)
+        # An installed package has its bytecode, whatever this environment says about writing it.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = os.path.abspath("bytecode")
         if "large" in chosen:
             make_level([3 * MIB] * 30, 10 * MIB)
             time_unpacking("Unpacking 100 MiB", arguments.repeats)
+        if "pack" in chosen:
+            make_level([3 * MIB] * 30, 10 * MIB)
             time_packing(arguments.repeats)
         if "small" in chosen:
             make_level([2000] * 4000, 0)
             time_unpacking("Unpacking 4000 small files", arguments.repeats)
         if "gigabyte" in chosen:
-            time_a_gigabyte()
+            make_level([32 * MIB] * 31, 10 * MIB)
+            time_unpacking("Unpacking 1 GiB", arguments.repeats)
+        if "tiny" in chosen:
+            time_tiny_archives(arguments.repeats)
+        if "document" in chosen:
+            measure_a_document()
         if "suite" in chosen:
             time_the_runner()
 

@@ -43,8 +43,10 @@ class ZipCiphers:
         if record.method != 99:
             return self.open_zipcrypto(stream, record), record.method
         extra = record.extras.get(0x9901, b"")
-        need(len(extra) == 7 and extra[:4] in (b"\1\0AE", b"\2\0AE") and 1 <= extra[4] <= 3, "bad AES field")
-        return self.open_aes(stream, record, self.aes_key_size(extra[4])), int.from_bytes(extra[5:], "little")
+        need(len(extra) >= 7 and extra[:4] in (b"\1\0AE", b"\2\0AE") and 1 <= extra[4] <= 3, "bad AES field")
+        return self.open_aes(stream, record, self.aes_key_size(extra[4])), int.from_bytes(
+            extra[5:7], "little"
+        )
 
     def has_crc(self, record):
         return record.method != 99 or record.extras[0x9901][0] == 1
