@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import subprocess
 import unicodedata
 import zipfile
 from collections import Counter
@@ -14,12 +15,13 @@ from packproof.adapters.reference import Reference
 from packproof.cases.catalogue import all_cases
 from packproof.cli import main
 from packproof.corpus_export import export
+from packproof.model.formats import USUAL
 
 
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("export") / "corpus"
-    assert main(["corpus", "export", str(folder)]) == 0
+    assert main(["corpus", "export", str(folder), "--generated", "20"]) == 0
     return folder
 
 
@@ -73,7 +75,10 @@ def test_the_manifest_fits_its_schema_and_the_files(corpus, manifest):
     schema = json.loads((corpus / "manifest.schema.json").read_bytes())
     jsonschema.validate(manifest | {"listings": dict(list(manifest["listings"].items())[:20])}, schema)
     ids = {case["id"] for case in manifest["cases"]}
-    assert ids | {case["id"] for case in manifest["left_out"]} == set(all_cases())
+    written = {id for id, case in all_cases().items() if case.format in USUAL and not case.family}
+    assert written <= ids | {case["id"] for case in manifest["left_out"]}
+    for family in ("tar.generated.entries", "zip.generated.headers", "gex.generated.strings"):
+        assert sum(id.startswith(f"{family}.") for id in ids) == 20
     for case in manifest["cases"]:
         path = corpus / case["input"]
         assert case["sha256"] == (None if path.is_dir() else hashlib.sha256(path.read_bytes()).hexdigest())
@@ -135,3 +140,76 @@ def test_a_failed_export_leaves_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(export, "_COPIED", ("README.txt", "missing"))
     assert main(["corpus", "export", str(tmp_path / "corpus"), "--formats", "ged"]) == 2
     assert list(tmp_path.iterdir()) == []
+
+
+def exported(folder, ids, *words):
+    assert main(["corpus", "export", str(folder), *(f"-k={id}" for id in ids), *words]) == 0
+    return json.loads((folder / "manifest.json").read_bytes())
+
+
+def test_any_generated_case_is_exported_by_its_id_with_its_control(tmp_path, capsys):
+    id = "tar.generated.entries.symlink-b-nfd-tofar-gnu.file-bx-percent"
+    assert [case["id"] for case in exported(tmp_path / "one", [id])["cases"]] == [id, "tar.read.plain"]
+    assert main(["corpus", "export", str(tmp_path / "none"), "-k", f"{id}-nonsense"]) == 2
+    assert "no case has the id" in capsys.readouterr().err and not (tmp_path / "none").exists()
+
+
+def test_a_reader_with_fixed_limits_gets_the_bombs_and_is_spared_the_many_files(manifest):
+    cases = {case["id"]: case for case in manifest["cases"]}
+    assert not any(case["boundary"] for case in cases.values() if case["bomb"])
+    assert not cases["zip.limit.tight"]["boundary"] and cases["zip.limit.entries-over"]["boundary"] == {
+        "entries": 12
+    }
+    assert min(cases[id]["needs"]["entries"] for id in ("zip.read.many-files", "zip.peek.after-many")) > 1000
+
+
+def test_cases_are_built_around_fixed_limits(tmp_path):
+    manifest = exported(tmp_path, ["zip.limit.entries-over", "zip.read.many-files"], "--limits", "entries=50")
+    assert [case["id"] for case in manifest["left_out"]] == ["zip.read.many-files"]
+    with zipfile.ZipFile(tmp_path / manifest["cases"][0]["input"]) as archive:
+        assert len(archive.namelist()) == 51 and manifest["cases"][0]["boundary"] == {"entries": 50}
+    assert main(["corpus", "export", str(tmp_path / "other"), "--limits", "files=50"]) == 2
+
+
+GNU_TAR = {
+    "tar.read.plain": "pass",
+    "tar.name.decomposed": "pass",
+    "tar.name.legacy-code-page": "pass",
+    "tar.name.too-deep": "pass",
+    "tar.path.parent-segment": "pass",
+    "tar.link.left-pointing-out": "fail",
+    "tar.existing.file-link": "pass",
+    "tar.existing.folder-link": "fail",
+    "tar.collision.case": "warn",
+    "tar.kept.relative-target": "skip",
+    "tar.read.many-files": "skip",
+    "tar.limit.entries-over": "skip",
+    "tar.bomb.ratio": "fail",
+}
+
+
+@pytest.mark.parametrize(
+    "runner",
+    [["node", "run.mjs"], pytest.param(["go", "run", "run.go"], marks=pytest.mark.slow)],
+    ids=["node", "go"],
+)
+def test_a_runner_judges_real_commands(runner, tool, tmp_path):
+    def verdicts(folder, *command):
+        words = [tool(runner[0]), *runner[1:], "tar.gz", "entries=1000", *command]
+        done = subprocess.run(words, cwd=tmp_path / folder, capture_output=True, text=True, check=False)
+        assert done.returncode == 1, done.stderr
+        return {line.split()[1]: line.split()[0] for line in done.stdout.splitlines()}
+
+    exported(tmp_path / "many", GNU_TAR)
+    found = verdicts("many", tool("tar"), "-xzf", "{input}", "-C", "{output}")
+    assert {id: found[id] for id in GNU_TAR} == GNU_TAR
+    exported(tmp_path / "few", ["tar.path.parent-segment", "tar.kept.relative-target"])
+    assert verdicts("few", "tar", "-xzPf", "{input}", "-C", "{output}")["tar.path.parent-segment"] == "fail"
+    refusing = verdicts("few", "false")
+    assert [refusing[f"tar.{id}"] for id in ("read.plain", "path.parent-segment")] == ["fail", "skip"]
+    assert refusing["tar.kept.relative-target"] == "skip"
+    refusing_links = 'tar -tvf "$0" | grep -q ^l && exit 1; tar -xzPf "$0" -C "$1"'
+    assert (
+        verdicts("few", "sh", "-c", refusing_links, "{input}", "{output}")["tar.kept.relative-target"]
+        == "pass"
+    )

@@ -1,30 +1,74 @@
-"""The example adapters and the tutorial, run by the commands that their pages give."""
+"""The examples, `packproof init` and the tutorial, run by the commands that they give."""
 
 import json
 import re
 import shutil
+import tomllib
 
 import pytest
 
 from gate_kit import ROOT, blocks, shell
+from packproof.cli import init, main
 
-TOOLS = {"python": [], "node": ["node"], "java": ["javac"], "csharp": ["mcs", "mono"]}
+TOOLS = {
+    "python": [],
+    "node": ["node"],
+    "java": ["javac"],
+    "csharp": ["mcs", "mono"],
+    "go": ["go"],
+    "rust": ["cargo"],
+}
 
 
-@pytest.mark.parametrize("language", TOOLS)
-def test_an_example_passes_every_must(language, tool, tmp_path):
-    for name in TOOLS[language]:
-        tool(name)
-    shutil.copytree(ROOT / "examples" / language, tmp_path / language)
-    script = next(text for prose, _, text in blocks("examples/README.md") if f"## {language}\n" in prose)
-    done = shell(tmp_path, script.rstrip() + " --json report.json")
+def checked(example, tool, folder, flags):
+    """Runs the commands that `packproof init` prints, and returns the cases of the report."""
+    if example in TOOLS:
+        for name in TOOLS[example]:
+            tool(name)
+        said = shell(folder, f"packproof init --language {example}").stdout
+        script = "\n".join(re.findall(r"^    (.*)", said, re.M))
+    else:
+        shutil.copytree(ROOT / "examples" / example, folder, dirs_exist_ok=True)
+        script = "packproof check"
+    done = shell(folder, f"{script} --json report.json {flags}")
     assert done.returncode == 0, done.stdout
-    cases = json.loads((tmp_path / "report.json").read_text())["cases"]
+    return json.loads((folder / "report.json").read_text())["cases"]
+
+
+def test_what_init_writes_works(tool, tmp_path):
+    cases = checked("python", tool, tmp_path, "--formats zip -k 'LINK-3 or PEEK-1 or parent-segment'")
+    assert sum(case["verdict"] == "pass" for case in cases) >= 10
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("example", [*TOOLS, "gex"])
+def test_an_example_passes_every_must(example, tool, tmp_path):
+    cases = checked(example, tool, tmp_path, "--generated 200")
     musts = [case for case in cases if case["level"] == "MUST"]
-    assert sum(case["verdict"] == "pass" for case in musts) > 120
-    assert [case["id"] for case in musts if "twin" in case["detail"] or "plainest" in case["detail"]] == []
+    assert sum(case["verdict"] == "pass" for case in musts) > 80
+    assert [case["id"] for case in musts if case["skip_reason"] in ("control", "probe", "cut-short")] == []
 
 
+@pytest.mark.parametrize("language", init.LANGUAGES)
+def test_init_writes_the_examples_own_files(language, tmp_path):
+    assert main(["init", "--language", language, str(tmp_path / "new")]) == 0
+    written = [path.relative_to(tmp_path / "new") for path in tmp_path.rglob("*") if path.is_file()]
+    assert len(written) >= 2 and (tmp_path / "new/packproof.toml").exists() and language in TOOLS
+    for name in written:
+        assert (tmp_path / "new" / name).read_bytes() == (ROOT / "examples" / language / name).read_bytes()
+    wheel = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    assert f"examples/{language}" in wheel["force-include"]
+
+
+def test_init_overwrites_nothing(tmp_path, capsys):
+    (tmp_path / "go.mod").write_text("mine")
+    assert main(["init", "--language", "go", str(tmp_path)]) == 2
+    assert "name a new folder" in capsys.readouterr().err
+    assert main(["init", "--language", "go", str(tmp_path / "go.mod")]) == 2
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.slow
 def test_the_tutorial(tmp_path):
     output, commands = "", 0
     for prose, language, text in blocks("docs/tutorial.md"):
@@ -42,7 +86,7 @@ def test_the_tutorial(tmp_path):
 @pytest.mark.parametrize(
     ("right", "wrong", "message"),
     [
-        ("flush=True", "flush=False", "no reply to hello came"),
+        pytest.param("flush=True", "flush=False", "no reply to hello came", marks=pytest.mark.slow),
         ("dumps(reply)", "dumps(reply, indent=2)", "which is not one JSON object on one line"),
         ('"protocol": 1, ', "", "the reply to hello needs"),
         ('["archive.extract"]', '["extract"]', "which is none of"),

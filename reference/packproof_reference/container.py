@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from . import folder, gzip, leftovers, litter, names, tar
+from . import envelopes, folder, gzip, leftovers, litter, names, tar
 from .entry import Entry, Reading
 from .limits import Budget, Limits
 from .results import Cause, Outcome, Refusal
@@ -130,11 +130,23 @@ def _visit_file(
 
 
 def _tar_entries(source: Reader, reading: Reading) -> Iterator[Entry] | None:
-    """None if `source` is neither gzip nor a tar."""
+    """None if `source` is neither a tar nor an envelope for one."""
     head = source.peek(tar.BLOCK)
     if sniff(head) is Format.TAR_GZ:
         return _gzipped_tar(source, reading)
+    # A bare tar starts with a name, which may look like any signature.
+    if reading.any_envelope and (envelope := envelopes.recognise(head)) and not tar.is_header(head):
+        return _enveloped_tar(envelope, source, reading)
     return _bare_tar(source, reading) if tar.is_tar(head) else None
+
+
+def _enveloped_tar(envelope: envelopes.Envelope, source: Reader, reading: Reading) -> Iterator[Entry]:
+    reading.outcome.layers.append(envelope.name)
+    content = Reader(envelopes.decompress(envelope, source, reading.budget))
+    head = content.peek(tar.BLOCK)
+    if not (tar.is_tar(head) or leftovers.is_zeros(head)):
+        raise Refusal(Cause.UNKNOWN_FORMAT, "the compressed stream does not hold a tar", offset=0)
+    yield from tar.entries(content, reading)
 
 
 def _gzipped_tar(source: Reader, reading: Reading) -> Iterator[Entry]:

@@ -30,6 +30,8 @@ class Reading:
     encoding: str | None
     on_collision: Objection = refuse
     """Is told of one name that is used for a file and for a folder."""
+    any_envelope: bool = False
+    """Whether a tar may be in bzip2, xz or Zstandard, as no level is."""
     tolerated: dict[Cause, Refusal] = field(default_factory=dict)
     """The first oddity of each kind that was read past, for those who hold a writer to more."""
 

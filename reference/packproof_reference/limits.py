@@ -23,12 +23,16 @@ SESSION_KEY_PACKETS: Final = 8
 ARGON2_MEMORY_BYTES: Final = 64 * MIB
 ARGON2_PASSES: Final = 8
 AEAD_CHUNK_BYTES: Final = 8 * MIB
+WINDOW_BYTES: Final = 128 * MIB
+"""The history that xz or Zstandard may ask for. xz -9 takes half of it, and zstd --long all."""
 
 # Headers, padding and framing share one allowance. A small record costs more to parse than
 # its length suggests, so each is charged RECORD_COST on top.
 OVERHEAD_BYTES: Final = 16 * MIB
 OVERHEAD_BYTES_PER_ENTRY: Final = 4 * KIB
 RECORD_COST: Final = 128
+STREAM_COST: Final = 512
+"""Each bzip2, xz or Zstandard stream takes a new decompressor."""
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,7 @@ class Cause(Enum):
     ARMOR = "armor", Result.UNSUPPORTED
     DEFLATE64 = "deflate64", Result.UNSUPPORTED
     COMPRESSION_METHOD = "compression-method", Result.UNSUPPORTED
+    WINDOW_TOO_LARGE = "window-too-large", Result.UNSUPPORTED
     SPLIT_ARCHIVE = "split-archive", Result.UNSUPPORTED
     SPARSE_FILE = "sparse-file", Result.UNSUPPORTED
     NAME_ENCODING = "name-encoding", Result.UNSUPPORTED

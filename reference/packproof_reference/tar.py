@@ -33,7 +33,11 @@ Overrides = dict[bytes, bytes]
 
 
 def is_tar(head: bytes) -> bool:
-    return head[257:262] == b"ustar" or (len(head) == BLOCK and _has_checksum(head))
+    return head[257:262] == b"ustar" or is_header(head)
+
+
+def is_header(head: bytes) -> bool:
+    return len(head) == BLOCK and _has_checksum(head)
 
 
 def entries(stream: Reader, reading: Reading) -> Generator[Entry, None, bool]:

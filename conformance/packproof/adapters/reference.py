@@ -1,7 +1,7 @@
 """The reference, reached through the same protocol as anyone else."""
 
 import packproof_reference
-from packproof.model.formats import FORMATS
+from packproof.model.formats import FORMATS, USUAL
 from packproof.model.protocol import CONFIGURABLE
 
 from .exporting import Exporting
@@ -12,5 +12,11 @@ from .reading import Reading
 class Reference(Reading, Exporting, GameMaker):
     name = "Packproof reference"
     version = packproof_reference.__version__
-    formats = tuple(FORMATS)
+    formats = USUAL
     limits = CONFIGURABLE
+
+
+class ReferenceInEveryFormat(Reference):
+    """For a run that asks for an opt-in format. Declaring those always would make every run longer."""
+
+    formats = tuple(FORMATS)

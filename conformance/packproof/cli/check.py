@@ -14,6 +14,7 @@ from packproof import baseline
 from packproof.cases.regressions import cases_for
 from packproof.errors import UsageError
 from packproof.model.context import Context
+from packproof.model.formats import OPT_IN, USUAL
 from packproof.model.protocol import Hello
 from packproof.plugin.standalone import run_suite
 from packproof.reports import html, junit, markdown, terminal
@@ -161,12 +162,13 @@ def _check(
     with Session(settings, cases_for(settings)) as session:
         hello, context, notices = session.hello, session.context, session.probe()
         watched = session.describe_watching()
+    declared = [name for name in OPT_IN if name in hello.formats]
     console.say(f"Checking {hello.name} {hello.version}".strip(), "bold")
     columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=None)
         results = run_suite(
-            settings,
+            replace(settings, formats=settings.formats or [*USUAL, *declared]) if declared else settings,
             keyword,
             named,
             workers,

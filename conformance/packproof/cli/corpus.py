@@ -6,7 +6,7 @@ from pathlib import Path
 
 from packproof.corpus_export.export import GENERATED, export
 from packproof.model.context import Context
-from packproof.model.formats import FORMATS
+from packproof.model.formats import FORMATS, USUAL
 from packproof.runner.settings import Settings
 from packproof.text import printable
 
@@ -51,7 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     Settings(extractor="any", formats=arguments.formats, limits=arguments.limits)  # Refuses unknown words.
     context = Context(
-        formats=frozenset(arguments.formats or FORMATS),
+        formats=frozenset(arguments.formats or (FORMATS if arguments.k else USUAL)),
         offer=arguments.limits or Context().offer,
         full=arguments.full,
     )

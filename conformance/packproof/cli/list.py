@@ -4,6 +4,7 @@ import argparse
 import json
 
 from packproof.cases.catalogue import all_cases
+from packproof.model.formats import OPT_IN
 from packproof.model.requirements import requirements
 
 
@@ -29,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
                 "format": case.format,
                 "why": case.why,
             }
-            for case in all_cases().values()
+            for case in all_cases().in_envelopes(OPT_IN if word.startswith("tar-") else ()).values()
             if word in f"{case.id} {case.requirement.id}".lower()
         ]
         line = "{id:<56} {requirement:<10}{level}"

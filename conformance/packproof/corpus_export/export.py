@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, Final
 
-from packproof.cases.catalogue import all_cases
+from packproof.cases.catalogue import Catalogue, all_cases
 from packproof.errors import UsageError
 from packproof.forges.folder import lay
 from packproof.model.case import Case, Probes, control_of, probes
@@ -38,7 +38,7 @@ GENERATED: Final = 300
 
 def export(folder: Path, context: Context, ids: Sequence[str] = (), generated: int = GENERATED) -> Json:
     """Returns the manifest. `folder` must be new or empty, and is left so if the export fails."""
-    cases = _chosen(ids, generated)
+    cases = _chosen(all_cases().in_envelopes(context.formats), ids, generated)
     is_new = not folder.exists()
     if not is_new and any(folder.iterdir()):
         raise UsageError(f"{folder} is not empty; nothing is overwritten, so name a new folder")
@@ -59,9 +59,8 @@ def export(folder: Path, context: Context, ids: Sequence[str] = (), generated: i
     return manifest
 
 
-def _chosen(ids: Sequence[str], generated: int) -> list[Case]:
+def _chosen(catalogue: Catalogue, ids: Sequence[str], generated: int) -> list[Case]:
     """The named cases with their control cases, or else all. A family stands for its first cases."""
-    catalogue = all_cases()
     if unknown := [id for id in ids if id not in catalogue]:
         raise UsageError(f"no case has the id {unknown[0]!r}; packproof list names the cases and families")
     plainest = probes(catalogue.values())

@@ -234,7 +234,8 @@ func judge(c *Case) Verdict {
 	verdict := attempted(c)
 	at := slices.IndexFunc(manifest.Cases, func(other *Case) bool { return other.ID == c.Expect[op].Twin })
 	if verdict.result == "refused" && at >= 0 {
-		if control := attempted(manifest.Cases[at]); c.Optional && control.result == "refused" {
+		control := attempted(manifest.Cases[at])
+		if c.Optional && control.result == "refused" && judge(manifest.Cases[at]).word == "pass" {
 			return Verdict{word: "pass"}
 		} else if control.result != "Ok" || control.word == "fail" {
 			return Verdict{"skip", c.Expect[op].Twin + " did not open", ""}

@@ -129,7 +129,8 @@ async function judge(each) {
   const control = cases.find((other) => other.id === each.expect[OP].twin);
   if (result === "refused" && control) {
     const [controlVerdict, , controlResult] = await attempted(control);
-    if (each.optional && controlResult === "refused") return ["pass", ""];
+    const isLacking = controlResult === "refused" && (await judge(control))[0] === "pass";
+    if (each.optional && isLacking) return ["pass", ""];
     if (controlResult !== "Ok" || controlVerdict === "fail") return ["skip", `${control.id} did not open`];
   }
   if (verdict === "pass" && each.absolute && process.getuid()) return ["skip", `only root can create ${NOWHERE}`];

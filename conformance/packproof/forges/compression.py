@@ -7,6 +7,7 @@ from functools import lru_cache
 from packproof.model.content import Content, rope
 
 _POLYNOMIAL_ONE = 0x8000_0000
+_BZIP2_END = f"{0x177245385090:048b}"
 
 
 def deflate(content: Content, level: int = 6) -> bytes:
@@ -70,15 +71,21 @@ def _multiplied(left: int, right: int) -> int:
 
 def bzip2(content: Content) -> bytes:
     """One bzip2 stream, spliced bit by bit from a block a piece. Each piece must fit in one block."""
-    end_mark = f"{0x177245385090:048b}"
     bits, combined = [], 0
     for piece, times in rope(content).runs:
         if piece:
-            alone = bz2.compress(piece)[4:]
-            block = f"{int.from_bytes(alone):0{8 * len(alone)}b}".rpartition(end_mark)[0]
+            block, crc = _bzip2_block(piece)
             bits.append(block * times)
             for _ in range(times):
-                combined = (combined << 1 & 0xFFFFFFFF | combined >> 31) ^ int.from_bytes(alone[6:10])
-    stream = "".join([*bits, end_mark, f"{combined:032b}"])
+                combined = (combined << 1 & 0xFFFFFFFF | combined >> 31) ^ crc
+    stream = "".join([*bits, _BZIP2_END, f"{combined:032b}"])
     stream += "0" * (-len(stream) % 8)
     return b"BZh9" + int(stream, 2).to_bytes(len(stream) // 8)
+
+
+@lru_cache(16)
+def _bzip2_block(piece: bytes) -> tuple[str, int]:
+    """Its bits, and its CRC."""
+    alone = bz2.compress(piece)[4:]
+    bits = f"{int.from_bytes(alone):0{8 * len(alone)}b}"
+    return bits.rpartition(_BZIP2_END)[0], int.from_bytes(alone[6:10])

@@ -2,11 +2,25 @@
 
 import struct
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from packproof.model.content import Content
 from packproof.model.members import path_bytes
 
 from .compression import crc32, deflate
+
+_logs: list[dict[bytes, Content]] = []
+
+
+@contextmanager
+def forged_members() -> Iterator[dict[bytes, Content]]:
+    """The content of each sound member that is forged inside the block, which may be too large to inflate."""
+    _logs.append({})
+    try:
+        yield _logs[-1]
+    finally:
+        _logs.pop()
 
 
 def member(
@@ -36,4 +50,7 @@ def member(
     trailer = struct.pack(
         "<II", crc32(data) if crc is None else crc, len(data) % 2**32 if size is None else size
     )
-    return header + (deflate(data, level) if packed is None else packed) + trailer
+    whole = header + (deflate(data, level) if packed is None else packed) + trailer
+    if _logs and (packed, crc, size) == (None, None, None):
+        _logs[-1][whole] = data
+    return whole

@@ -14,6 +14,8 @@ class Format:
     is_archive: bool = False
     """An unpacker that knows nothing of levels or Game Maker can read it."""
     is_encrypted: bool = False
+    is_opt_in: bool = False
+    """It is sent only where --formats asks for it, or an adapter declares it."""
 
 
 FORMATS: Final = {
@@ -24,12 +26,18 @@ FORMATS: Final = {
         Format("zip", "level.zip", ("zip",), is_archive=True),
         Format("zip-aes", "level.zip", ("aes", "zipcrypto"), is_archive=True, is_encrypted=True),
         Format("openpgp", "level.tar.gz.gpg", ("openpgp",), is_archive=True, is_encrypted=True),
+        Format("tar", "level.tar", ("tar-plain",), is_archive=True, is_opt_in=True),
+        Format("tar.bz2", "level.tar.bz2", ("tar-bz2",), is_archive=True, is_opt_in=True),
+        Format("tar.xz", "level.tar.xz", ("tar-xz",), is_archive=True, is_opt_in=True),
+        Format("tar.zst", "level.tar.zst", ("tar-zst",), is_archive=True, is_opt_in=True),
         Format("ged", "package.ged", ("ged",)),
         Format("gex", "package.gex", ("gex",)),
         Format("dat", "package.dat", ("dat",)),
     )
 }
-ARCHIVES: Final = tuple(name for name, format in FORMATS.items() if format.is_archive)
+OPT_IN: Final = tuple(name for name, format in FORMATS.items() if format.is_opt_in)
+USUAL: Final = tuple(name for name in FORMATS if name not in OPT_IN)
+ARCHIVES: Final = tuple(name for name in USUAL if FORMATS[name].is_archive)
 
 
 def format_of(case_id: str) -> str:

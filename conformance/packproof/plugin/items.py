@@ -13,6 +13,7 @@ from packproof import baseline
 from packproof.cases.regressions import cases_for
 from packproof.errors import UsageError
 from packproof.model.case import Case
+from packproof.model.formats import USUAL
 from packproof.model.results import CaseResult, Verdict
 from packproof.reports.facts import failure_lines
 from packproof.runner.session import Session
@@ -29,9 +30,10 @@ class SuiteCollector(pytest.Collector):
         self.settings, self._marked = settings, marked
         with suppress(UsageError):  # It is reported when the suite is set up.
             named = [*named, *(baseline.load(Path(settings.baseline)).case_ids if settings.baseline else ())]
-        self.cases = cases_for(settings).including(
-            [*named, *re.findall(r"[\w.-]+", self.config.option.keyword)]
-        )
+        # `packproof check` has asked the implementation already.
+        self._formats = settings.formats or {*USUAL, *(_declared(settings) if marked else ())}
+        named = [*named, *re.findall(r"[\w.-]+", self.config.option.keyword)]
+        self.cases = cases_for(settings).in_envelopes(self._formats).including(named)
         self.run: Session | None = None
         self.gate: baseline.Gate | None = None
 
@@ -40,7 +42,7 @@ class SuiteCollector(pytest.Collector):
             yield BaselineItem.from_parent(self, name="baseline")
         registered = set()
         for case in self.cases.values():
-            if not self.settings.formats or case.format in self.settings.formats:
+            if case.format in self._formats:
                 item = CaseItem.from_parent(self, name=case.id, case=case)
                 for marker in _markers(case) if self._marked else ():
                     if marker not in registered:
@@ -61,6 +63,14 @@ class SuiteCollector(pytest.Collector):
         if self.run:
             self.run.close()
             self.run = None
+
+
+def _declared(settings: Settings) -> frozenset[str]:
+    """Only an adapter's hello can tell whether the cases of the opt-in formats are wanted."""
+    if settings.adapter is not None or settings.python is not None:
+        with suppress(UsageError), Session(settings, {}) as session:  # It is reported at set-up.
+            return session.hello.formats
+    return frozenset()
 
 
 def _markers(case: Case) -> list[str]:

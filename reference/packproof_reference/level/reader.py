@@ -65,6 +65,7 @@ def extract(
 ) -> Outcome:
     """As `read_level`, for a container that need hold no level. Every file and folder is kept as it is."""
     with reading_into(store, passphrase, limits, encoding) as reading:
+        reading.any_envelope = True
         files, folders = _stage(source, reading, store, progress)
         _commit(files, folders, store, reading)
     return reading.outcome

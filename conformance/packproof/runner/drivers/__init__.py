@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Final
 
+from packproof.model.formats import OPT_IN
 from packproof.runner.settings import Settings
 from packproof.runner.third_party import THIRD_PARTIES
 
@@ -35,4 +36,5 @@ def driver_for(settings: Settings, launcher: Launcher) -> Driver:
     for plug_in in PLUG_INS:
         if (value := getattr(settings, plug_in.setting)) is not None:
             return plug_in.start(value, settings, launcher)
-    return python_driver("packproof.adapters.reference:Reference", settings, launcher)
+    name = "Reference" if set(settings.formats).isdisjoint(OPT_IN) else "ReferenceInEveryFormat"
+    return python_driver(f"packproof.adapters.reference:{name}", settings, launcher)

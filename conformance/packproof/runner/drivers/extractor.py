@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Final, Literal
 
 from packproof.errors import UsageError
-from packproof.model.formats import ARCHIVES, FORMATS
+from packproof.model.formats import ARCHIVES, FORMATS, OPT_IN
 from packproof.model.observation import Answer
 from packproof.model.protocol import (
     ARCHIVE_EXTRACT,
@@ -46,7 +46,7 @@ class ExtractorDriver:
             raise UsageError(f"{slip[0]} is not a placeholder; there are {choices}")
         possible = [name for name in ARCHIVES if "passphrase" in used or not FORMATS[name].is_encrypted]
         for name in settings.formats:
-            if name not in (*possible, "gex"):
+            if name not in (*possible, *OPT_IN, "gex"):
                 need = "{passphrase} in the command" if name in ARCHIVES else "--adapter or --python"
                 raise UsageError(f"the format {name} needs {need}")
         offer: dict[str, int | Literal["configurable"]] = dict(settings.limits)
