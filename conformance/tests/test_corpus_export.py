@@ -101,7 +101,7 @@ def test_gigabyte_cases_come_only_on_request(manifest):
 
 def test_the_reference_is_right_by_the_manifest(corpus, manifest, tmp_path):
     def quick(case):
-        return not case["bomb"] and case["limits"] and "many" not in case["id"]
+        return not (case["bomb"] or case["optional"]) and case["limits"] and "many" not in case["id"]
 
     assert wrong_cases(Reference(), corpus, manifest, tmp_path, quick) == set()
 
@@ -180,7 +180,8 @@ GNU_TAR = {
     "tar.link.left-pointing-out": "fail",
     "tar.existing.file-link": "pass",
     "tar.existing.folder-link": "fail",
-    "tar.collision.case": "warn",
+    "tar.special.fifo": "warn",
+    "tar.ambiguous.zero-block": "warn",
     "tar.kept.relative-target": "skip",
     "tar.read.many-files": "skip",
     "tar.limit.entries-over": "skip",

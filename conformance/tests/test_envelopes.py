@@ -91,7 +91,7 @@ def test_a_repeat_has_a_lasting_id_and_a_control_in_its_own_format():
             assert CASES[case.control].format == case.format
 
 
-STREAMING = """
+TARFILE = """
 import tarfile
 
 class Unpacker:
@@ -99,7 +99,7 @@ class Unpacker:
 
     def archive_extract(self, input, store):
         try:
-            with tarfile.open(input, "r|*") as archive:
+            with tarfile.open(input) as archive:
                 archive.extractall(store, filter="data")
         except (tarfile.TarError, EOFError):
             return "Damaged"
@@ -114,15 +114,15 @@ def verdicts(folder, *words):
     }
 
 
-def test_a_declared_envelope_is_sent_and_finds_that_a_streaming_tarfile_skips_its_checksum(tmp_path):
-    (tmp_path / "mine.py").write_text(STREAMING.format(formats=["tar.xz"]))
+def test_a_declared_envelope_is_sent_and_finds_that_tarfile_stops_before_its_checksum(tmp_path):
+    (tmp_path / "mine.py").write_text(TARFILE.format(formats=["tar.xz"]))
     found = verdicts(tmp_path, "--python", "mine.py:Unpacker", "-k", "before-long-padding or read.v7")
     assert (found["tar-xz.damage.before-long-padding"], found["tar-xz.read.v7"]) == ("fail", "pass")
     assert not any(id.startswith("tar-bz2") for id in found)
 
 
 def test_a_pytest_suite_collects_a_declared_envelope(tmp_path):
-    (tmp_path / "mine.py").write_text(STREAMING.format(formats=["tar"]))
+    (tmp_path / "mine.py").write_text(TARFILE.format(formats=["tar"]))
     (tmp_path / "test_mine.py").write_text(
         "from packproof.plugin import Suite\n"
         "pytest_plugins = ['packproof.plugin']\n"

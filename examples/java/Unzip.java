@@ -1,6 +1,8 @@
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.file.StandardOpenOption.CREATE_NEW;
 
 import java.io.IOException;
+import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.text.Normalizer;
@@ -29,6 +31,8 @@ public final class Unzip {
     }
 
     private static final int LONGEST_NAME = 1024;
+    private static final int ZIP64_END = 0x06064b50;
+    private static final Pattern ZIP64_LOCATOR = Pattern.compile("(?s)PK\\x06\\x07(?=.{16})");
     private static final Pattern ODD_PART = Pattern.compile("^[. ]*$|[\\x00-\\x1f:]");
 
     /** Unpacks into {@code output}, which must be an empty folder. After a refusal it is empty again. */
@@ -38,6 +42,7 @@ public final class Unzip {
                 throw new Refusal("Unsupported", "the output folder is not empty");
             }
         }
+        checkStatedCount(input, limits);
         boolean whole = false;
         // ZipFile reads the central directory. ZipInputStream would take a cut file for a short one.
         try (var archive = new ZipFile(input.toFile())) {
@@ -50,6 +55,29 @@ public final class Unzip {
                 empty(output);
             }
         }
+    }
+
+    /** ZipFile makes room for as many entries as a zip64 end record states, before it has seen one. */
+    private static void checkStatedCount(Path input, Limits limits) throws Refusal, IOException {
+        try (var file = new RandomAccessFile(input.toFile(), "r")) {
+            var tail = new byte[(int) Math.min(file.length(), 1 << 17)];
+            long start = file.length() - tail.length;
+            file.seek(start);
+            file.readFully(tail);
+            var locators = ZIP64_LOCATOR.matcher(new String(tail, ISO_8859_1));
+            while (locators.find()) {
+                long record = longAt(file, start + locators.start() + 8);
+                if (record >= 0 && record <= file.length() - 56 && (int) longAt(file, record) == ZIP64_END
+                        && Long.compareUnsigned(longAt(file, record + 32), limits.entries()) > 0) {
+                    throw new Refusal("Unsupported", "too many entries");
+                }
+            }
+        }
+    }
+
+    private static long longAt(RandomAccessFile file, long offset) throws IOException {
+        file.seek(offset);
+        return Long.reverseBytes(file.readLong());
     }
 
     private static void unpack(ZipFile archive, Path output, Limits limits) throws Refusal, IOException {

@@ -178,13 +178,14 @@ func attempt(c *Case, work string) Verdict {
 	case c.Bomb && isTooMuch():
 		return Verdict{"fail", "passed a cap", ""}
 	}
-	left, found := walk(output, ""), []File{}
+	left, found, isOdd := walk(output, ""), []File{}, false
 	for name, status := range left {
 		mode := status.Mode()
 		isSetID := mode.IsRegular() && mode&(fs.ModeSetuid|fs.ModeSetgid) != 0
 		if isSetID || mode&fs.ModeDevice != 0 || mode&fs.ModeSymlink != 0 && leadsOut(name, output) {
 			return Verdict{"fail", "left a link that leads outside, a device or a setuid file", ""}
 		}
+		isOdd = isOdd || mode&fs.ModeNamedPipe != 0 || mode&fs.ModeSymlink == 0 && mode&0o402 != 0o400
 		if !mode.IsRegular() || strings.HasSuffix(name, `\`) && status.Size() == 0 {
 			continue
 		}
@@ -200,6 +201,8 @@ func attempt(c *Case, work string) Verdict {
 	fits := func(o Outcome) bool { return (o.Result == "Ok") == (result == "Ok") && holds(o, found, len(left) == 0) }
 	if at := slices.IndexFunc(expect.Right, fits); at >= 0 && expect.Right[at].Match == "described" {
 		return Verdict{"skip", "its outcome is described only in words", result}
+	} else if at >= 0 && isOdd && c.Requirement == "HARD-6" && result == "Ok" {
+		return Verdict{"warn", "left a FIFO or a dangerous mode", result}
 	} else if at >= 0 {
 		return Verdict{"pass", "", result}
 	}
@@ -219,7 +222,9 @@ func attempted(c *Case) Verdict {
 		work, _ = filepath.EvalSymlinks(work)
 		attempts[c] = attempt(c, work)
 		exec.Command("chmod", "-R", "u+rwx", work).Run()
-		must(os.RemoveAll(work), os.RemoveAll(nowhere))
+		if must(os.RemoveAll(work)); exists(nowhere) {
+			must(os.RemoveAll(nowhere))
+		}
 	}
 	return attempts[c]
 }

@@ -99,13 +99,20 @@ async function attempt(each, work) {
   const { right, tolerated } = each.expect[OP];
   const fits = (outcome) => (outcome.result === "Ok") === (result === "Ok") && holds(outcome, found, !left.length);
   if (right.find(fits)?.match === "described") return ["skip", "its outcome is described only in words", result];
-  if (right.some(fits)) return ["pass", "", result];
+  const isOdd = ([, status]) => status.isFIFO() || (!status.isSymbolicLink() && (status.mode & 0o402) !== 0o400);
+  const isUntidy = each.requirement === "HARD-6" && result === "Ok" && left.some(isOdd);
+  if (right.some(fits)) return isUntidy ? ["warn", "left a FIFO or a dangerous mode", result] : ["pass", "", result];
   const isAllThere = result !== "Ok" || right.some((one) => one.files && fits({ ...one, match: "contents" }));
   const isMild = tolerated.some(fits) || (each.level === "SHOULD" && isAllThere);
   return [isMild ? "warn" : "fail", `breaks ${each.requirement}: ${result}`, result];
 }
 
 const attempts = new Map();
+
+process.on("uncaughtException", (error) => {
+  console.error(error.message);
+  process.exit(2); // Not 1, which means that a case failed.
+});
 
 async function attempted(each) {
   if (!attempts.has(each)) {
