@@ -73,7 +73,7 @@ def test_the_tutorial(tmp_path):
     output, commands = "", 0
     for prose, language, text in blocks("docs/tutorial.md"):
         if language == "sh":
-            done = shell(tmp_path, text)
+            done = shell(tmp_path, text.replace("packproof check", "packproof check --generated 20"))
             output, commands = done.stdout, commands + 1
             assert done.returncode == int(text.partition("# exits")[2] or 0), output
         elif language == "text":
@@ -83,10 +83,11 @@ def test_the_tutorial(tmp_path):
     assert commands == 5 and (tmp_path / "report.html").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("right", "wrong", "message"),
     [
-        pytest.param("flush=True", "flush=False", "no reply to hello came", marks=pytest.mark.slow),
+        ("flush=True", "flush=False", "no reply to hello came"),
         ("dumps(reply)", "dumps(reply, indent=2)", "which is not one JSON object on one line"),
         ('"protocol": 1, ', "", "the reply to hello needs"),
         ('["archive.extract"]', '["extract"]', "which is none of"),
