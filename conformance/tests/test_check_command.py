@@ -75,7 +75,10 @@ def test_the_reference_passes_every_case_strictly(check):
     cases = check("--strict", "-n", "2")
     not_passed = {case["detail"] for case in cases.values() if case["verdict"] != "pass"}
     assert len(cases) > 1000
-    assert not_passed == {"writes up to a gigabyte; runs under --full"}
+    assert not_passed == {
+        "writes up to a gigabyte; runs under --full",
+        "it needs a disk that ignores the case or Unicode form of names, as on macOS",
+    }
 
 
 def test_a_trusting_extractor_escapes(check, script):

@@ -129,11 +129,9 @@ def require_fit(trial: Trial) -> None:
     if IS_WINDOWS and any(_DRIVE_RELATIVE.search(path) for pair in trial.paths for path in pair):
         raise Skip("host", "on Windows a name such as C:x starts from the current folder, which is yours")
     if trial.same_name and not _takes_for_one(*trial.same_name):
-        first, second = map(ascii, trial.same_name)
-        raise Skip("host", f"it needs a disk on which {first} and {second} are one name, as on macOS")
+        raise Skip("host", "it needs a disk that ignores the case or Unicode form of names, as on macOS")
     if trial.two_names and _takes_for_one(*trial.two_names):
-        first, second = map(ascii, trial.two_names)
-        raise Skip("host", f"it needs a disk on which {first} and {second} are two names, as on Linux")
+        raise Skip("host", "it needs a disk on which the case of a name matters, as on Linux")
 
 
 def hidden_harm(trial: Trial, *, is_about_modes: bool) -> Skip | None:
