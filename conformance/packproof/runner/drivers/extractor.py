@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Final, Literal
 
 from packproof.errors import UsageError
-from packproof.model.formats import ARCHIVES, FORMATS
+from packproof.model.formats import ARCHIVES, FORMATS, OPT_IN
 from packproof.model.observation import Answer
 from packproof.model.protocol import (
     ARCHIVE_EXTRACT,
@@ -19,6 +19,7 @@ from packproof.model.protocol import (
     Hello,
 )
 from packproof.model.results import Finding
+from packproof.runner.host import is_crash
 from packproof.runner.settings import Command, Settings
 
 from .process import Launcher, describe_exit, kill_tree, split_command
@@ -45,7 +46,7 @@ class ExtractorDriver:
             raise UsageError(f"{slip[0]} is not a placeholder; there are {choices}")
         possible = [name for name in ARCHIVES if "passphrase" in used or not FORMATS[name].is_encrypted]
         for name in settings.formats:
-            if name not in (*possible, "gex"):
+            if name not in (*possible, *OPT_IN, "gex"):
                 need = "{passphrase} in the command" if name in ARCHIVES else "--adapter or --python"
                 raise UsageError(f"the format {name} needs {need}")
         offer: dict[str, int | Literal["configurable"]] = dict(settings.limits)
@@ -87,7 +88,7 @@ class ExtractorDriver:
         listed = self._settings.refuse_exit
         if status in (self._settings.ok_exit or [0]):
             return Answer(OK, f"exit status {status}", log=log)
-        if status in listed or not (listed or status < 0 or 128 < status < 160 or status > 255):
+        if status in listed or not (listed or is_crash(status)):
             return Answer(REFUSED, f"exit status {status}", log=log)
         too_large = status in (-_SIGXFSZ, 128 + _SIGXFSZ)
         return Answer(fault=Finding("disk" if too_large else "crash", describe_exit(status)), log=log)
