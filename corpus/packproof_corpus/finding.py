@@ -32,7 +32,7 @@ class Expected:
     requirement: str = "SAFE-3"
     """The rule that decides the rest."""
     result: Literal["any", "ok", "refusal"] = ANY
-    """With `ok`, the store must hold exactly `files`."""
+    """With `ok`, the output folder must hold exactly `files`."""
     files: dict[str, bytes] = field(default_factory=dict)
     owed: list[str] = field(default_factory=list)
     """Names that an Ok must deliver."""
@@ -65,6 +65,10 @@ class SavedFinding:
     signature: str = ""
     """Equal for two findings that look like one fault."""
     replay: str = ""
+    names: list[str] = field(default_factory=list)
+    """Those of the input's entries, as Latin-1. They tell a write that the input chose from any other."""
+    case: str = ""
+    """The id of a generated case, which then builds the input and says what is owed."""
 
 
 def save(finding: SavedFinding, folder: Path) -> None:

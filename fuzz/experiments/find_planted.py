@@ -67,7 +67,7 @@ def search(target, raw, seconds):
         for fault in FAULTS[target]
     }
     covered = [branches_covered(target, inputs) for inputs in (seeds(target), seeds(target) + kept)]
-    return times, supervisor.tallies[target].executions, covered
+    return times, supervisor.total("inputs"), covered
 
 
 def main(seconds):

@@ -22,7 +22,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     run.add_argument(
         "--seconds", type=whole_number, default=60, metavar="N", help="shared among the targets (default 60)"
     )
-    run.add_argument("--jobs", type=whole_number, default=1, metavar="N", help="run N workers at a time")
+    run.add_argument(
+        "--jobs",
+        type=whole_number,
+        metavar="N",
+        help="run N workers at a time (default: one for each core, if the plug-in allows)",
+    )
     run.add_argument(
         "--out",
         type=Path,
@@ -31,7 +36,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="for the corpus and the findings; a run resumes from it (default packproof-fuzz)",
     )
     run.add_argument("--engine", choices=("atheris", "hypothesis"), help="default: atheris, if installed")
-    run.add_argument("--no-mutators", action="store_true", help="mutate only the file's outer bytes")
+    run.add_argument(
+        "--no-mutators",
+        action="store_true",
+        help="mutate only the file's outer bytes, with no sweep and no generated cases",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

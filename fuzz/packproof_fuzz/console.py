@@ -17,7 +17,7 @@ from packproof.runner.drivers.sandbox import bubblewrap, guarded
 from packproof.text import byte_size, shortened
 
 from . import engines
-from .plan import Plan
+from .plan import Plan, shares_a_place
 from .supervisor import Supervisor
 from .triage import Found
 
@@ -29,15 +29,23 @@ def fuzz(arguments: argparse.Namespace) -> int:
     console = Terminal()
     plan = _plan(arguments)
     console.say(
-        f"Fuzzing {plan.name} for {plan.seconds:g} s with {plan.engine}: {', '.join(plan.ops)}",
+        f"Fuzzing {plan.name} for {plan.seconds:g} s with {plan.engine}, {plan.jobs} at a time: "
+        f"{', '.join(plan.ops)}",
         "bold",
     )
     for notice in plan.notices:
         console.say(notice, "yellow")
-    supervisor = Supervisor(plan, lambda found: _announce(console, found))
+    supervisor = Supervisor(plan, lambda found: console.say(f"Found {found.folder.name}", "dim"))
     _watch(console, plan, supervisor)
-    console.print(_table(plan, supervisor))
     triage = supervisor.triage
+    if triage.found:
+        console.say("Findings, the most harmful first:", "bold")
+    for found in triage.ranked():
+        _describe(console, found)
+    console.print(_table(plan, supervisor))
+    for target, lanes in supervisor.lanes.items():
+        if any(lane.progress.swept < lane.progress.sweep_size for lane in lanes):
+            console.say(f"The sweep of {target} was not finished. Give it more --seconds.", "yellow")
     if triage.unrepeated:
         count, folder = len(triage.unrepeated), triage.unrepeated[0].parent
         console.say(f"Suspects that did not repeat, and so are no findings: {count}, in {folder}")
@@ -45,13 +53,14 @@ def fuzz(arguments: argparse.Namespace) -> int:
         console.say(f"Suspects not yet examined, and put in the corpus for the next run: {triage.postponed}")
     ending = "Interrupted. " if supervisor.was_interrupted else ""
     count = len(triage.found)
-    found = f"{count} finding{'s' * (count > 1)}, in {plan.out / 'findings'}" if count else "No findings"
-    console.say(f"{ending}{found}. The next run resumes from {plan.out / 'corpus'}.", "bold")
+    outcome = f"{count or 'No'} finding{'s' * (count != 1)}"
+    inputs = f"{supervisor.total('inputs'):,} inputs, of which {supervisor.total('new'):,} were new"
+    console.say(f"{ending}{outcome} in {inputs}. The next run resumes from {plan.out}.", "bold")
     return 1 if count else 0
 
 
 def _plan(arguments: argparse.Namespace) -> Plan:
-    if not arguments.seconds or not arguments.jobs:
+    if not arguments.seconds or arguments.jobs == 0:
         raise UsageError("--seconds and --jobs must be above zero")
     if arguments.engine == engines.ATHERIS and not engines.has_atheris():
         raise UsageError(f"atheris is not installed: {engines.HOW_TO_GET_ATHERIS}")
@@ -65,10 +74,14 @@ def _plan(arguments: argparse.Namespace) -> Plan:
             bubblewrap(settings.allow_write)
         except UsageError as error:
             raise UsageError(
-                f"{error}\nThe fuzzer needs it, because its inputs can make an unpacker overwrite any file."
+                f"{error}\nThe fuzzer needs it, because its inputs can make an unpacker overwrite any file. "
+                "On a machine that you can throw away, --disposable goes on without it."
             ) from None
     engine = arguments.engine or (engines.ATHERIS if engines.has_atheris() else engines.HYPOTHESIS)
-    plan = Plan(settings, arguments.out, arguments.seconds, arguments.jobs, engine, arguments.no_mutators)
+    is_shared = shares_a_place(settings)
+    jobs = arguments.jobs or (1 if is_shared else _cores())
+    plan = Plan(settings, arguments.out, arguments.seconds, jobs, engine, arguments.no_mutators)
+    plan.one_at_a_time = is_shared and jobs == 1
     plan.ignore_config = bool(arguments.no_config or implementation_flags.config_file(arguments))
     plan.choose(arguments.target)
     if not engines.has_atheris():
@@ -78,6 +91,10 @@ def _plan(arguments: argparse.Namespace) -> Plan:
             "An uncaught exception looks like a refusal until --refuse-exit lists the statuses that mean one."
         )
     return plan
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _watch(console: Terminal, plan: Plan, supervisor: Supervisor) -> None:
@@ -101,8 +118,10 @@ def _watch(console: Terminal, plan: Plan, supervisor: Supervisor) -> None:
             if console.is_terminal:
                 live.update(_table(plan, supervisor), refresh=True)
             else:
-                executions = sum(tally.executions for tally in supervisor.tallies.values())
-                console.say(f"{executions:,} inputs tried, {len(supervisor.triage.found)} found", "dim")
+                console.say(
+                    f"{supervisor.total('inputs'):,} inputs tried, {len(supervisor.triage.found)} found",
+                    "dim",
+                )
 
     live = Live(console=console, transient=True, auto_refresh=False)
     try:
@@ -117,21 +136,26 @@ def _watch(console: Terminal, plan: Plan, supervisor: Supervisor) -> None:
 
 def _table(plan: Plan, supervisor: Supervisor) -> Table:
     table = Table("target", box=None, pad_edge=False)
-    for heading in ("inputs", "worker CPU s", "corpus", "restarts", "findings"):
+    for heading in ("inputs", "new", "sweep", "generated", "corpus", "restarts", "findings"):
         table.add_column(heading, justify="right")
-    running = {worker.target for worker in supervisor.running}
+    running = {worker.lane.target for worker in supervisor.running}
     targets = [found.finding.target for found in list(supervisor.triage.found.values())]
-    for target, tally in supervisor.tallies.items():
+    for target, lanes in supervisor.lanes.items():
         corpus = plan.out / "corpus" / target
-        kept = len(os.listdir(corpus)) if corpus.is_dir() else 0
-        numbers = tally.executions, tally.cpu_seconds, kept, tally.restarts, targets.count(target)
-        table.add_row(
-            target, *(f"{number:,.0f}" for number in numbers), style="cyan" if target in running else ""
+        inputs, new, swept, sweep_size, generated = (
+            f"{supervisor.total(count, target):,}"
+            for count in ("inputs", "new", "swept", "sweep_size", "generated")
         )
+        kept = len(os.listdir(corpus)) if corpus.is_dir() else 0
+        rest = (
+            f"{number:,}" for number in (kept, sum(lane.restarts for lane in lanes), targets.count(target))
+        )
+        cells = inputs, new, f"{swept}/{sweep_size}", generated, *rest
+        table.add_row(target, *cells, style="cyan" if target in running else "")
     return table
 
 
-def _announce(console: Terminal, found: Found) -> None:
+def _describe(console: Terminal, found: Found) -> None:
     finding = found.finding
     again = "" if found.is_new else " (found before)"
     console.say(f"{finding.requirement} [{finding.kind}] {shortened(finding.detail, 300)}{again}", "red")

@@ -1,11 +1,9 @@
 """The two engines. Nothing heavy is imported at the top: code must be instrumented as it is first loaded."""
 
-import hashlib
 import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr
 from importlib.util import find_spec
-from pathlib import Path
 from random import Random
 from typing import Any, Final
 
@@ -17,9 +15,6 @@ HOW_TO_GET_ATHERIS: Final = (
     "pip install atheris adds an engine that follows coverage and is faster; "
     "docs/fuzzing.md has the recipe for a machine that it has no wheel for"
 )
-
-Test = Callable[[bytes], str]
-"""Tries one input, and returns a word for how it was taken."""
 
 
 def has_atheris() -> bool:
@@ -49,8 +44,9 @@ def run_atheris(
     *,
     raw: bool,
     literals: Sequence[bytes] = (),
+    kept: Sequence[bytes] = (),
 ) -> None:
-    """Hands the process to libFuzzer, which ends it."""
+    """Hands the process to libFuzzer, which ends it. Half of the mutations start from `kept`, as it grows."""
     import atheris
 
     from .mutators import Mutator
@@ -58,7 +54,12 @@ def run_atheris(
     def scramble(data: bytes, largest: int) -> bytes:
         return bytes(atheris.Mutate(data or b"\0", max(largest, 1)))[:largest]
 
-    options = {} if raw else {"custom_mutator": Mutator(target, scramble, literals)}
+    mutator = Mutator(target, scramble, literals)
+
+    def mutate(data: bytes, largest: int, seed: int) -> bytes:
+        return mutator(kept[seed // 2 % len(kept)] if kept and seed % 2 else data, largest, seed)
+
+    options = {} if raw else {"custom_mutator": mutate}
     # A later flag overrides an earlier one, so these are only defaults.
     defaults = [f"-max_len={LARGEST_INPUT}", "-len_control=0", "-timeout=20"]
     # Once one mutation has broken a file, those stacked on it are wasted.
@@ -68,19 +69,18 @@ def run_atheris(
 
 
 def run_hypothesis(
-    target: str, test: Test, corpus: Path, seeds: Path, *, raw: bool, literals: Sequence[bytes] = ()
+    target: str, test: Callable[[bytes], object], seeds: Sequence[bytes], kept: Sequence[bytes], *, raw: bool
 ) -> None:
-    """Runs until it is stopped. With no coverage to go by, it keeps each input that is taken in a new way."""
+    """Runs until it is stopped. Half of the mutations start from `kept`, as it grows."""
     from hypothesis import HealthCheck, Phase, given, settings
     from hypothesis import strategies as st
 
     from .field_values import DICTIONARIES
     from .mutators import Mutator
 
-    pool = [path.read_bytes() for folder in (seeds, corpus) for path in sorted(folder.iterdir())]
-    known = set(map(test, pool))
+    random = Random()
     patches = st.binary(max_size=8) | st.sampled_from(DICTIONARIES[target])
-    steps = st.lists(st.tuples(st.integers(0, 2**32), patches), min_size=1, max_size=4)
+    steps = st.lists(patches, min_size=1, max_size=4)
 
     @settings(
         database=None,
@@ -92,19 +92,15 @@ def run_hypothesis(
     )
     @given(steps)
     def search(drawn: Any) -> None:
-        random = Random(repr(drawn) + str(len(known)))
-        data = random.choice(pool)
-        for seed, patch in drawn:
+        data = random.choice(random.choice((seeds, kept or seeds)))
+        for patch in drawn:
             scramble = splicer(random, patch)
             data = (
                 scramble(data, LARGEST_INPUT)
                 if raw
-                else Mutator(target, scramble, literals)(data, LARGEST_INPUT, seed)
+                else Mutator(target, scramble)(data, LARGEST_INPUT, random.getrandbits(32))
             )
-            if (taken := test(data)) not in known:
-                known.add(taken)
-                pool.append(data)
-                (corpus / hashlib.sha1(data).hexdigest()).write_bytes(data)
+            test(data)
 
     while True:
         search()

@@ -3,64 +3,151 @@
 import re
 import traceback
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, get_args
 
 from packproof.cases.regressions import trial_for
-from packproof.judging.judge import breaks_a_must, judge, worst
+from packproof.judging.judge import judge
+from packproof.model.case import Case, trial_from
 from packproof.model.formats import FORMATS
+from packproof.model.observation import Observation
 from packproof.model.outcomes import Expect
+from packproof.model.policy import Policy
 from packproof.model.protocol import LEVEL_READ, OK, REFUSALS
 from packproof.model.requirements import covering, requirements
-from packproof.model.results import HARM_KINDS, Finding
+from packproof.model.results import HARM_KINDS, Finding, Kind, Skip
 from packproof.model.trial import Trial
 from packproof.runner.observer import Observer
 from packproof.runner.settings import Settings
 from packproof_corpus.finding import Expected, SavedFinding
 
+from .behaviours import behaviours
+from .generated import input_of
 from .oracles import invariants
 from .oracles.requests import requests
+from .seeds import plainest
 from .targets import LIMITS, PASSPHRASE, TARGETS
 
 _PYTHON_FRAME: Final = re.compile(r'File "(?:[^"]*/)?([^"/]+)", line (\d+)')
 _OTHER_FRAME: Final = re.compile(r"^\s+at (.+)$", re.MULTILINE)
 
 
-class Examiner:
-    """Judges an implementation from outside, beside the reference."""
+@dataclass(frozen=True)
+class Examined:
+    behaviours: set[str]
+    """What was seen to happen, in words that leave out the input's own names and numbers."""
+    findings: list[SavedFinding]
 
-    def __init__(self, observer: Observer, formats: Sequence[str] = ()) -> None:
-        self.observer = observer
+
+class Examiner:
+    """Judges an implementation from outside, by the profile and the rules in force."""
+
+    def __init__(self, observer: Observer, policy: Policy, formats: Sequence[str] = ()) -> None:
+        self.observer, self._policy = observer, policy
         self.context = replace(observer.context, formats=frozenset(formats or observer.context.formats))
 
-    def examine(self, target: str, data: bytes, ops: Sequence[str]) -> tuple[str, list[SavedFinding]]:
-        taken, asked = requests(target, data, ops, self.context)
-        return taken, [found for request in asked if (found := self.ask(request))]
+    def probe(self, target: str, ops: Sequence[str]) -> dict[tuple[str, str], SavedFinding | None]:
+        """Sends each format's plainest file, from which the observer learns where the program unpacks.
 
-    def ask(self, request: SavedFinding, *, calibrate: bool = False) -> SavedFinding | None:
-        trial = trial_for(request, self.context)
+        Gives what went wrong, if anything, by operation and format.
+        """
+        formats, found = self.context.formats, {}
+        for format in (each for each in TARGETS[target].formats if each in formats and ops):
+            data = plainest(format, zip_inside="zip" in formats and "tar.gz" not in formats, whole=True)
+            asked = {request.op: request for request in requests(target, data, ops, self.context)[1]}
+            for op in ops:
+                examined = self._ask(asked[op], is_probe=True) if op in asked else None
+                found[op, format] = examined.findings[0] if examined and examined.findings else None
+        return found
+
+    def examine(self, target: str, data: bytes, ops: Sequence[str], *, hurried: bool = False) -> Examined:
+        if not TARGETS[target].ops:
+            return Examined(set(), [])
+        taken, asked = requests(target, data, ops, self.context)
+        answers = [self._ask(request, hurried=hurried) for request in asked]
+        return Examined(
+            {taken}.union(*(each.behaviours for each in answers)) if answers else set(),
+            [found for each in answers for found in each.findings],
+        )
+
+    def examine_case(self, target: str, case: Case, op: str, *, hurried: bool = False) -> Examined:
+        """A generated case says itself what is owed."""
+        try:
+            trial = case.trial(self.context)
+        except Skip:
+            return Examined(set(), [])
+        owed, name = Expected(case.requirement.id), case.input_name(trial)
+        request = SavedFinding(target, op, case.format, name, b"", trial.passphrase, {}, owed, case=case.id)
+        examined = self._ask(request, trial, hurried=hurried)
+        return replace(
+            examined, findings=[replace(found, data=input_of(case)) for found in examined.findings]
+        )
+
+    def _ask(
+        self,
+        request: SavedFinding,
+        trial: Trial | None = None,
+        *,
+        is_probe: bool = False,
+        hurried: bool = False,
+    ) -> Examined:
+        op, trial = request.op, trial or trial_from(partial(trial_for, request), self.context)
         # A fresh process for each costly input would cost more than it shows.
         seen = self.observer.observe(
-            request.op, replace(trial, bomb=None), trial.name or request.input_name, is_probe=calibrate
+            op,
+            replace(trial, bomb=None),
+            trial.name or request.input_name,
+            is_probe=is_probe,
+            hurried=hurried,
         )
-        finding = worst(judge(requirements()[request.expected.requirement], request.op, trial, seen))
-        if finding is None or not breaks_a_must(finding):
-            return None
-        # Where the reference stopped early, the rest may honestly be large, and then only a limit forbids it.
-        if finding.kind == "disk" and not request.expected.files and "total_bytes" not in seen.limits:
-            return None
-        if finding.kind == "result" and seen.answer.result != OK:
-            finding = replace(finding, detail=f"{finding.detail} ({seen.answer.message[:200]})")
-        return described(request, finding, seen.answer.log, self.context.store.rpartition("/")[0])
+        findings = [
+            _attributed(request, finding)
+            for finding in judge(requirements()[request.expected.requirement], op, trial, seen)
+            if not _may_be_honest(request, finding, seen)
+        ]
+        failures = [finding for finding in findings if self._fails(finding, op)]
+        work = self.context.store.rpartition("/")[0]
+        found = [described(request, _explained(each, seen), seen.answer.log, work) for each in failures]
+        return Examined(behaviours(op, seen), sorted(found, key=harm)[:1])
+
+    def _fails(self, finding: Finding, op: str) -> bool:
+        level = self._policy.level(finding, op)
+        return level is not None and self._policy.fails(finding.requirement or "", level)
+
+
+def _may_be_honest(request: SavedFinding, finding: Finding, seen: Observation) -> bool:
+    """Where the reference stopped early, the rest may be large, and then only a limit forbids it."""
+    is_unknown = not (request.expected.files or request.case or finding.fault)
+    return finding.kind == "disk" and is_unknown and "total_bytes" not in seen.limits
+
+
+def _attributed(request: SavedFinding, finding: Finding) -> Finding:
+    """A mutated input is about no rule of its own, so harm falls under the general rule for that harm."""
+    is_general = not request.case and finding.requirement == request.expected.requirement
+    is_harm = finding.kind in HARM_KINDS
+    return replace(finding, requirement=covering(finding.kind)) if is_general and is_harm else finding
+
+
+def _explained(finding: Finding, seen: Observation) -> Finding:
+    if finding.kind == "result" and seen.answer.result != OK:
+        return replace(finding, detail=f"{finding.detail} ({seen.answer.message[:200]})")
+    return finding
+
+
+def harm(found: SavedFinding) -> tuple[int, int]:
+    """A key that sorts the worst first: escapes, then dangerous files left behind, then crashes."""
+    rule = requirements().get(found.requirement)
+    is_danger = found.kind == "content" and rule is not None and bool(rule.fails_uploads)
+    is_wrong_output = found.kind not in HARM_KINDS and not is_danger
+    return is_wrong_output, get_args(Kind).index(found.kind)
 
 
 def described(request: SavedFinding, finding: Finding, log: str, work: str = "") -> SavedFinding:
     detail = finding.detail.replace(f"{work}/", "") if work else finding.detail
-    requirement = covering(finding.kind) if request.op and finding.kind in HARM_KINDS else finding.requirement
-    found = replace(
-        request, kind=finding.kind, requirement=requirement or covering("crash"), detail=detail, log=log
-    )
+    requirement = finding.requirement or covering("crash")
+    found = replace(request, kind=finding.kind, requirement=requirement, detail=detail, log=log)
     return replace(found, signature=_signature(found))
 
 
@@ -73,7 +160,20 @@ def _signature(found: SavedFinding) -> str:
             return f"crash {error[1] if error else ''} at {':'.join(python[-1]) if python else other[0]}"
     words = "" if found.kind in ("escape", "protocol", "memory", "disk") else found.detail.partition(";")[0]
     words = re.sub(r"\w*\d\w*", "N", re.sub(r"""['"].*['"]""", "_", words)).partition(" (")[0]
-    return f"{found.format} {found.requirement} {found.kind} {words[:70]}".strip()
+    rule = covering(found.kind) if found.kind in HARM_KINDS else found.requirement
+    return f"{found.format} {rule} {found.kind} {words[:70]}".strip()
+
+
+def declared_ops(target: str, observer: Observer) -> list[str]:
+    return [op for op in TARGETS[target].ops if op in observer.hello.ops]
+
+
+def examine_reference(target: str, data: bytes) -> Examined:
+    """In this process, against its own invariants."""
+    try:
+        return Examined({invariants.check(target, data)}, [])
+    except Exception as error:
+        return Examined(set(), [described(own_request(target, data), *escaped(error))])
 
 
 def own_request(target: str, data: bytes) -> SavedFinding:
@@ -108,9 +208,9 @@ class InvariantExaminer:
     def __init__(self, settings: Settings) -> None:
         self.observer = Observer(replace(settings, python=f"{__name__}:Invariants"))
 
-    def examine(self, target: str, data: bytes, ops: Sequence[str]) -> tuple[str, list[SavedFinding]]:
+    def examine(self, target: str, data: bytes, ops: Sequence[str], *, hurried: bool = False) -> Examined:
         request = own_request(target, data)
         trial = Trial(data, Expect(refusals=REFUSALS), fields={"target": target})
-        answer = self.observer.observe(LEVEL_READ, trial, request.input_name).answer
+        answer = self.observer.observe(LEVEL_READ, trial, request.input_name, hurried=hurried).answer
         finding = Finding(**answer.reply["broken"]) if "broken" in answer.reply else answer.fault
-        return "", [described(request, finding, answer.log)] if finding else []
+        return Examined(set(), [described(request, finding, answer.log)] if finding else [])

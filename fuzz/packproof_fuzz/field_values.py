@@ -5,12 +5,12 @@ from typing import Final
 from packproof.forges import tar, zip
 from packproof.model.decoys import DECOY, ESCAPE, OUTSIDE, OUTSIDE_ALIAS
 
-from .targets import LIMITS
+from .targets import LIMITS, TARGETS
 
 PATH_FIELDS: Final = frozenset(
     ("name", "local_name", "target", "prefix", "file_name", "original_name", "help_file", "folder")
 )
-# Whatever leads out of the store leads into the yard, where it is seen.
+# Whatever leads out of the output folder leads into the work folder, where it is seen.
 PATH_STARTS: Final = tuple(
     text.encode()
     for text in (
@@ -137,9 +137,9 @@ _JSON: Final = (
 _NAMES: Final = (*PATH_STARTS, *(end for end in PATH_ENDS if len(end) < 64))
 _GAME_MAKER: Final = (*(value.to_bytes(4, "little") for value in (700, 701, 1234321)), b"\x78\x9c", *_NAMES)
 DICTIONARIES: Final[dict[str, tuple[bytes, ...]]] = {
+    **dict.fromkeys(TARGETS, (*_TAR, *_NAMES)),
     "sniff": (*_ZIP, b"\x1f\x8b", b"7z\xbc\xaf\x27\x1c", b"\xc3", b"\x8c"),
     **dict.fromkeys(("zip", "zip-aes"), (*_ZIP, *_NAMES)),
-    "tar.gz": (*_TAR, *_NAMES),
     **dict.fromkeys(("openpgp", "level"), (*_OPENPGP, *_ZIP, *_TAR, *_NAMES, b"\0\5\x16\7")),
     "documents": _JSON,
     **dict.fromkeys(("ged", "gex", "dat"), _GAME_MAKER),

@@ -1,7 +1,7 @@
 """A `--python` object called in the worker's own process, where its coverage can be followed.
 
-Only the yard is watched here. The supervisor watches time and memory, and triage repeats each suspect in a
-child process before it counts.
+Only the work folder is watched here. The supervisor watches time and memory, and triage repeats each
+suspect in a child process before it counts.
 """
 
 import io

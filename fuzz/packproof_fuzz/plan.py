@@ -9,10 +9,14 @@ from packproof.runner.drivers.sandbox import is_third_party
 from packproof.runner.observer import Observer
 from packproof.runner.settings import Settings
 
-from . import engines, seeds
-from .examiners import Examiner
-from .oracles.requests import requests
+from . import engines, generated
+from .examiners import Examiner, declared_ops
 from .targets import TARGETS
+
+
+def shares_a_place(settings: Settings) -> bool:
+    """Whether two copies of the implementation could meet, and be blamed for each other's files."""
+    return bool(settings.allow_write)
 
 
 @dataclass
@@ -27,11 +31,24 @@ class Plan:
     """Count the workers' CPU time against `seconds`, for figures that a busy machine does not change."""
     ignore_config: bool = False
     """Whether a replay command, which spells out every setting, must keep a settings file out."""
+    one_at_a_time: bool = False
+    """No two copies of the implementation may run at once, so the worker stops while a suspect is tried."""
     name: str = "Packproof reference"
     ops: dict[str, list[str]] = field(default_factory=dict)
     """For each target, what a third party is asked."""
     formats: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+
+    @property
+    def is_instrumented(self) -> bool:
+        """Whether the user's code is called in the worker's own process, for its coverage."""
+        return self.settings.python is not None and self.engine == engines.ATHERIS
+
+    def families(self, target: str) -> list[str]:
+        """The ids of those whose cases the implementation can be sent."""
+        ops = self.ops[target] or TARGETS[target].ops
+        is_off = self.raw or self.settings.generated == 0
+        return [] if is_off else [case.id for case in generated.families(target) if set(case.ops) & set(ops)]
 
     def choose(self, target: str | None) -> None:
         chosen = self.settings.formats
@@ -56,12 +73,15 @@ class Plan:
             hello = observer.hello
             self.name = f"{hello.name} {hello.version}".strip()
             declared = sorted(hello.formats & set(self.settings.formats or hello.formats))
-            examiner, opened = Examiner(observer, declared), set()
+            examiner, opened = Examiner(observer, self.settings.policy, declared), set()
             for name in names:
-                ops = [op for op in TARGETS[name].ops if op in hello.ops]
-                formats = [each for each in TARGETS[name].formats if each in declared]
-                pairs = [
-                    (op, each) for op in ops for each in formats if self._opens(examiner, name, op, each)
+                probed = examiner.probe(name, declared_ops(name, observer))
+                pairs = [pair for pair, found in probed.items() if not found]
+                # A crash on the plainest file would come back for every input, and hide all else.
+                self.notices += [
+                    f"{op} fails on the plainest {format} file, so is sent no other: {found.detail}"
+                    for (op, format), found in probed.items()
+                    if found
                 ]
                 if pairs:
                     self.ops[name] = list(dict.fromkeys(op for op, _ in pairs))
@@ -76,18 +96,3 @@ class Plan:
             self.formats = [format for format in declared if format in opened or format not in tried]
         finally:
             observer.close()
-
-    def _opens(self, examiner: Examiner, target: str, op: str, format: str) -> bool:
-        context = examiner.context
-        data = seeds.plainest(
-            format, zip_inside="zip" in context.formats and "tar.gz" not in context.formats, whole=True
-        )
-        for request in requests(target, data, [op], context)[1]:
-            found = examiner.ask(request, calibrate=True)
-            # A crash on the plainest file would come back for every input, and hide all else.
-            if found:
-                self.notices.append(
-                    f"{op} fails on the plainest {format} file, so is sent no other: {found.detail}"
-                )
-                return False
-        return True

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Final
 
@@ -11,22 +12,21 @@ from packproof.forges import gamemaker as gamemaker_forge
 from packproof.forges import levels, openpgp, packages
 from packproof.forges.containers import EVERY_ARCHIVE
 from packproof.forges.plain import LEVEL, METADATA, members
-from packproof.model.context import Context
-from packproof.model.decoys import OUTSIDE_ALIAS
 from packproof.model.members import Member
 from packproof.model.results import Skip
 from packproof.model.trial import Folder
 
-from . import field_values, wrappers
+from . import field_values, generated, wrappers
+from .generated import SITE
 from .targets import LARGEST_INPUT, SNIFF, TARGETS
 from .wrappers.openpgp import sealed
 
-# The cases aim their absolute paths beside the store, which in the sandbox is a way into the yard.
-_SITE: Final = Context(f"{OUTSIDE_ALIAS.rpartition('/')[0]}/store", f"{OUTSIDE_ALIAS}/input", full=False)
+_FROM_EACH_FAMILY: Final = 40
 _SLOW_TO_BUILD: Final = (".bomb.", ".default.", ".large-", ".many-", ".limit.")
 _SMALL_LEVEL: Final = (Member("level.json", b'{"g":1,"v":{}}'), Member("a", b"Packproof"))
 
 
+@cache
 def plainest(format: str, *, zip_inside: bool = False, whole: bool = False) -> bytes:
     """A small file that every unpacker must open. With `whole`, every level reader must too."""
     if format == "ged":
@@ -38,10 +38,10 @@ def plainest(format: str, *, zip_inside: bool = False, whole: bool = False) -> b
     if format == "openpgp":
         return sealed(bytes(openpgp.literal(plainest("zip" if zip_inside else "tar.gz", whole=whole))))
     container = next(each for each in EVERY_ARCHIVE if each.format == format)
-    data = container.pack(_SITE, members() if whole else _SMALL_LEVEL)
-    layer = wrappers.archive(data) if isinstance(data, bytes) else None
-    assert layer
-    return layer.wrap(layer.records)
+    data = container.pack(SITE, members() if whole else _SMALL_LEVEL)
+    assert not isinstance(data, Folder)
+    layer = wrappers.archive(bytes(data))
+    return layer.wrap(layer.records) if layer else bytes(data)
 
 
 def seeds(target: str) -> list[bytes]:
@@ -73,9 +73,12 @@ def _files(target: str) -> Iterator[bytes]:
             wanted = wanted and case.requirement.scope == "level"
         if wanted and case.build:
             with suppress(Skip):
-                data = case.build(_SITE).input
+                data = case.build(SITE).input
                 if data is not None and not isinstance(data, Folder) and len(data) <= LARGEST_INPUT:
                     yield bytes(data)
+    for case in generated.families(target):
+        assert case.family
+        yield from (generated.input_of(case.member(each)) for each in case.family.first(_FROM_EACH_FAMILY))
 
 
 def _documents() -> Iterator[bytes]:
@@ -84,7 +87,7 @@ def _documents() -> Iterator[bytes]:
     for case in all_cases().values():
         if case.build and case.id.startswith(("export.document.", "export.kept.", "export.tidy.")):
             with suppress(Skip):
-                folder = case.build(_SITE).input
+                folder = case.build(SITE).input
                 for member in folder.members if isinstance(folder, Folder) else ():
                     if member.name in ("level.json", "metadata.json") and len(member.data) <= LARGEST_INPUT:
                         yield bytes(member.data)

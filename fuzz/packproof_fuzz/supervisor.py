@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -9,7 +10,8 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Final
 
@@ -17,36 +19,44 @@ import psutil
 
 from packproof import trees
 from packproof.errors import UsageError
-from packproof.runner.drivers.process import describe_exit, kill_tree, tree
+from packproof.runner.drivers.process import describe_exit, tree
 from packproof.runner.drivers.sandbox import bubblewrap
 
 from . import seeds
+from .job import Job, Suspect, decode, encode
 from .plan import Plan
-from .shared_progress import SharedProgress
-from .triage import Found, Suspect, Triage
-from .worker import Job
+from .shared_progress import Progress, SharedProgress
+from .triage import Found, Triage
 
 _POLL_SECONDS: Final = 0.05
 _START_SECONDS: Final = 300
+_CLEARING_UP_SECONDS: Final = 10
+_COUNTS: Final = ("inputs", "new", "generated", "cpu_seconds")
+_FURTHEST_PLACE: Final = 1_000_000
+"""A run finds its place among the generated cases by counting, so one this far in starts them again."""
 _WORKER_MIB: Final = 512
 """What a worker may hold besides the implementation's ceiling, which is three times its budget."""
 
 
 @dataclass
-class Tally:
-    """One target's share of the run so far."""
+class Lane:
+    """One job's share of a target. It outlasts the workers that take it in turn."""
 
-    executions: int = 0
-    cpu_seconds: float = 0
+    target: str
+    number: int
+    seconds: float
+    """How many are left."""
+    progress: Progress
     restarts: int = 0
-    fatal: list[str] = field(default_factory=list)
 
 
 class _Worker:
-    def __init__(self, plan: Plan, target: str, seconds: float, tally: Tally, scratch: Path) -> None:
-        self.target, self.seconds, self._plan, self._tally = target, seconds, plan, tally
-        self.folder = Path(tempfile.mkdtemp(dir=scratch))
-        self.shared = SharedProgress(self.folder / "slate")
+    def __init__(
+        self, plan: Plan, lane: Lane, scratch: Path, lanes: int, fatal: list[str], settled: list[str]
+    ) -> None:
+        self.lane, self._plan, self._earlier = lane, plan, lane.progress
+        self.folder, target = Path(tempfile.mkdtemp(dir=scratch)), lane.target
+        self.shared = SharedProgress(self.folder / "progress")
         corpus, settings = (plan.out / "corpus" / target).absolute(), plan.settings
         corpus.mkdir(parents=True, exist_ok=True)
         job = Job(
@@ -55,17 +65,23 @@ class _Worker:
             ops=plan.ops[target],
             formats=plan.formats,
             engine=plan.engine,
+            is_instrumented=plan.is_instrumented,
             raw=plan.raw,
-            seconds=seconds,
+            seconds=lane.seconds,
             corpus=str(corpus),
             seeds=str(scratch / f"{target}.seeds"),
             dictionary=str(scratch / f"{target}.dict"),
             folder=str(self.folder),
-            fatal=tally.fatal,
+            families=plan.families(target),
+            lane=lane.number,
+            start=lane.progress,
+            lanes=lanes,
+            fatal=fatal,
+            settled=settled,
         )
-        (self.folder / "job").write_text(job.to_json(), encoding="utf-8")
-        self._is_in_process = settings.python is not None or not job.ops
-        is_enclosed = settings.python is not None and settings.sandbox
+        (self.folder / "job").write_bytes(encode(job))
+        self._is_in_process = plan.is_instrumented or not job.ops
+        is_enclosed = plan.is_instrumented and settings.sandbox
         wrapper = bubblewrap([self.folder, corpus, *settings.allow_write]) if is_enclosed else []
         environment = {name: value for name, value in os.environ.items() if name != "PACKPROOF_PASSPHRASE"}
         # The sandbox's own /dev/shm is faster than a disk, and goes when the worker does.
@@ -81,54 +97,72 @@ class _Worker:
                 start_new_session=True,
             )
         self._began = self._moved = time.monotonic()
-        self._executions, self._cpu, self._earlier_cpu = 0, 0.0, tally.cpu_seconds
+        self._own = Progress()
+        self._helpers: list[psutil.Process] = []
+
+    @property
+    def _has_begun(self) -> bool:
+        return self._own != Progress()
 
     @property
     def used(self) -> float:
         """Wall time counts from the first input, and CPU time from the start."""
-        return self._cpu if self._plan.by_cpu else time.monotonic() - self._began if self._executions else 0
+        if self._plan.by_cpu:
+            return self._own.cpu_seconds
+        return time.monotonic() - self._began if self._has_begun else 0
 
     def poll(self) -> str | None:
         """None while it runs, "" once it has stopped as asked, and otherwise what ended it."""
-        status, now = self.child.poll(), time.monotonic()
-        executions, cpu = self.shared.progress()
-        if executions != self._executions:
-            self._began, self._moved = self._began if self._executions else now, now
-            self._tally.executions += executions - self._executions
-            self._tally.cpu_seconds += cpu - self._cpu
-            self._executions, self._cpu = executions, cpu
+        status, now, own = self.child.poll(), time.monotonic(), self.shared.progress()
+        if own != self._own:
+            if not self._has_begun:
+                self._began, self._helpers = now, tree(self.child)
+            self._own, self._moved = own, now
+            totals = {name: getattr(own, name) + getattr(self._earlier, name) for name in _COUNTS}
+            self.lane.progress = replace(own, **totals)
         if status is not None:
             return "" if status == 0 and self.shared.is_asked_to_stop else describe_exit(status)
-        if self.used >= self.seconds:
+        if self.used >= self.lane.seconds:
             self.shared.ask_to_stop()
         timeout = self._plan.settings.timeout
         # An implementation in a child process is timed by the worker, once for each operation.
-        patience = timeout if self._is_in_process else 4 * timeout + 60
-        if now - self._moved > (patience if executions else _START_SECONDS):
+        patience = timeout if self._is_in_process and not own.is_watched else 4 * timeout + 60
+        if now - self._moved > (patience if self._has_begun else _START_SECONDS):
             return f"spent more than {patience:.0f} s on one input"
         if (
             self._is_in_process
+            and not own.is_watched
             and self._memory() > (_WORKER_MIB + 3 * self._plan.settings.memory_budget) << 20
         ):
             return "took too much memory"
         return None
 
+    def end(self) -> None:
+        """The janitor of its work folder is spared for a while, to clear up what the worker cannot now."""
+        helpers = {*self._helpers, *(tree(self.child) if self.child.poll() is None else ())}
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.child.pid, signal.SIGKILL)
+        self.child.wait()
+        deadline = time.monotonic() + _CLEARING_UP_SECONDS
+        for process in helpers:
+            with suppress(psutil.Error):
+                while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                    time.sleep(_POLL_SECONDS)
+                process.kill()
+
     def suspects(self) -> list[Suspect]:
         found = []
         for path in sorted(self.folder.glob("*.suspect")):
-            found.append(
-                Suspect(
-                    self.target, path.read_bytes(), self._earlier_cpu + float(path.stem.partition("_")[2])
-                )
-            )
+            suspect = decode(path.read_bytes(), Suspect)
+            found.append(replace(suspect, cpu_seconds=self._earlier.cpu_seconds + suspect.cpu_seconds))
             path.unlink()
         return found
 
     def last_suspect(self, ending: str) -> Suspect:
         log = f"The worker {ending}.\n" + (self.folder / "log").read_bytes()[-4000:].decode(errors="replace")
-        if not self._executions:
-            raise UsageError(f"the {self.target} search did not start. {log}")
-        return Suspect(self.target, self.shared.input(), self._tally.cpu_seconds, log)
+        if not self._has_begun:
+            raise UsageError(f"the {self.lane.target} search did not start. {log}")
+        return Suspect(self.lane.target, self.shared.input(), self.lane.progress.cpu_seconds, log)
 
     def _memory(self) -> int:
         with suppress(psutil.Error):
@@ -140,18 +174,27 @@ class Supervisor:
     def __init__(self, plan: Plan, announce: Callable[[Found], None] = lambda _: None) -> None:
         self._plan = plan
         self.triage = Triage(plan, announce)
-        self.tallies = {target: Tally() for target in plan.ops}
         self.was_interrupted = False
         self.running: list[_Worker] = []
-        # With more jobs than targets, several workers share a target and its corpus.
-        turns = [list(plan.ops)[index % len(plan.ops)] for index in range(max(plan.jobs, len(plan.ops)))]
-        rounds = -(-len(turns) // plan.jobs)
-        self._waiting = [(target, plan.seconds / rounds) for target in turns]
+        # Several workers share a target and its corpus, so that no core is idle in the last round.
+        rounds = -(-len(plan.ops) // plan.jobs)
+        self.lanes: dict[str, list[Lane]] = {target: [] for target in plan.ops}
+        for target in islice(cycle(plan.ops), rounds * plan.jobs):
+            start = Progress(place=self._saved_place(target))
+            self.lanes[target].append(Lane(target, len(self.lanes[target]), plan.seconds / rounds, start))
+        self._waiting = [lane for lanes in self.lanes.values() for lane in lanes]
+        self._fatal: list[str] = []
         self._considering: list[Future[None]] = []
+
+    def total(self, count: str, target: str | None = None) -> int:
+        """One of the counts in `Progress`, for a target or for all."""
+        targets = [target] if target else self.lanes
+        return sum(getattr(lane.progress, count) for each in targets for lane in self.lanes[each])
 
     def run(self, tick: Callable[[], None] = lambda: None) -> None:
         """`tick` is called often, and may raise KeyboardInterrupt to end the run."""
-        (self._plan.out / "findings").mkdir(parents=True, exist_ok=True)
+        for name in ("findings", "generated"):
+            (self._plan.out / name).mkdir(parents=True, exist_ok=True)
         scratch = Path(tempfile.mkdtemp(prefix="packproof-fuzz-")).resolve()
         with ThreadPoolExecutor(1) as self._thread:
             try:
@@ -164,16 +207,26 @@ class Supervisor:
                     self._retire(worker)
                 self._thread.submit(self.triage.close)
                 _remove(scratch)
+        for target, lanes in self.lanes.items():
+            if place := min(lane.progress.place for lane in lanes):
+                (self._plan.out / "generated" / target).write_text(f"{place}\n", encoding="ascii")
         self._check_triage()
+
+    def _saved_place(self, target: str) -> int:
+        with suppress(OSError, ValueError):
+            place = int((self._plan.out / "generated" / target).read_bytes())
+            return place if 0 < place < _FURTHEST_PLACE else 0
+        return 0
 
     def _search(self, scratch: Path, tick: Callable[[], None]) -> None:
         self._considering.append(self._thread.submit(self.triage.recheck))
         while self._waiting or self.running or self._check_triage():
-            while self._waiting and len(self.running) < self._plan.jobs:
-                target, seconds = self._waiting.pop(0)
-                if not (scratch / f"{target}.dict").exists():
-                    seeds.write(target, scratch)
-                self.running.append(_Worker(self._plan, target, seconds, self.tallies[target], scratch))
+            while self._waiting and len(self.running) < self._plan.jobs and self._may_start():
+                lane = self._waiting.pop(0)
+                if not (scratch / f"{lane.target}.dict").exists():
+                    seeds.write(lane.target, scratch)
+                lanes, settled = len(self.lanes[lane.target]), list(self.triage.found)
+                self.running.append(_Worker(self._plan, lane, scratch, lanes, self._fatal, settled))
             time.sleep(_POLL_SECONDS)
             for worker in list(self.running):
                 self._attend(worker)
@@ -182,24 +235,33 @@ class Supervisor:
             self._check_triage()
             tick()
 
+    def _may_start(self) -> bool:
+        if self._plan.one_at_a_time:
+            if self._check_triage():
+                return False
+            self._thread.submit(self.triage.close).result()
+        return True
+
     def _attend(self, worker: _Worker) -> None:
-        ending = worker.poll()
-        self._consider(worker.suspects())
+        lane, ending = worker.lane, worker.poll()
+        if not self._plan.one_at_a_time:
+            self._consider(worker.suspects())
+        elif any(worker.folder.glob("*.suspect")):
+            worker.shared.ask_to_stop()
         if ending is None:
             return
-        kill_tree(worker.child)
-        if ending:
-            suspect, tally = worker.last_suspect(ending), self.tallies[worker.target]
-            self._consider([suspect])
-            tally.fatal.append(hashlib.sha1(suspect.data).hexdigest())
-            tally.restarts += 1
-            # Each restart costs a second, so that a worker which always dies at once still comes to an end.
-            if (left := worker.seconds - worker.used - 1) > 0:
-                self._waiting.insert(0, (worker.target, left))
+        # Each restart costs a second, so that a worker which always dies at once still comes to an end.
+        lane.seconds -= worker.used + 1
+        last = [worker.last_suspect(ending)] if ending else []
         self._retire(worker)
+        self._consider(last)
+        self._fatal += [hashlib.sha1(suspect.data).hexdigest() for suspect in last]
+        lane.restarts += len(last)
+        if lane.seconds > 0:
+            self._waiting.insert(0, lane)
 
     def _retire(self, worker: _Worker) -> None:
-        kill_tree(worker.child)
+        worker.end()
         self._consider(worker.suspects())
         self.running.remove(worker)
         worker.shared.close()
@@ -215,7 +277,7 @@ class Supervisor:
 
 
 def _remove(scratch: Path) -> None:
-    """A worker that was killed leaves its yard, as awkward as the implementation made it."""
+    """A worker that was killed leaves its work folder, as awkward as the implementation made it."""
     with tempfile.TemporaryDirectory() as spare:
         trees.empty(scratch, Path(spare))
     scratch.rmdir()

@@ -10,29 +10,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Final
 
+from packproof.cases.catalogue import all_cases
 from packproof.cases.regressions import case_id
 from packproof.cli.implementation_flags import flags_for
 from packproof.errors import UsageError
+from packproof.model.family import Recipe
 from packproof.runner.drivers.sandbox import is_third_party
 from packproof.runner.observer import Observer
 from packproof_corpus.finding import FindingError, SavedFinding, load_all, save
 
-from .examiners import Examiner, InvariantExaminer
+from .examiners import Examiner, InvariantExaminer, declared_ops, harm
+from .job import Suspect
 from .minimise import minimise
 from .plan import Plan
-from .targets import TARGETS
 
 _WINDING_UP_SECONDS: Final = 3
-
-
-@dataclass(frozen=True)
-class Suspect:
-    target: str
-    data: bytes
-    cpu_seconds: float
-    """What the target's workers had used when they met it."""
-    death: str | None = None
-    """The worker's last words, if this input ended it."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +42,7 @@ class Triage:
         self._plan, self._announce = plan, announce
         self._folder = plan.out / "findings"
         self._examiners: list[Examiner | InvariantExaminer] = []
+        self._probed: set[str] = set()
         self.seconds_each = 10.0
         """For minimising. The supervisor lowers it when the run is over."""
         self.found: dict[str, Found] = {}
@@ -65,22 +58,28 @@ class Triage:
         """Reports what earlier runs saved and still fails, so that a run does not pass by missing it."""
         for name, old in self._saved.items():
             if old.target in self._plan.ops and self._has_time():
-                for finding in self._repeat(old.target, old.data)[1]:
+                case = old.case if old.case in all_cases() else ""
+                for finding in self._repeat(Suspect(old.target, old.data, 0, case=case, op=old.op))[1]:
                     # The saved case replays only its own operation.
                     if finding.op == old.op and finding.signature not in self.found:
                         self._report(Found(self._labelled(name, finding), self._folder / name, False, 0))
+
+    def ranked(self) -> list[Found]:
+        return sorted(self.found.values(), key=lambda found: harm(found.finding))
 
     def wind_up(self) -> None:
         """May be called from any thread. A queue of hangs must not keep the user waiting."""
         self.seconds_each, self._deadline = 0, time.monotonic() + _WINDING_UP_SECONDS
 
     def consider(self, suspect: Suspect) -> None:
+        if suspect.signatures and self.found.keys() >= set(suspect.signatures):
+            return
         if not self._has_time():
             corpus = self._plan.out / "corpus" / suspect.target
             (corpus / hashlib.sha1(suspect.data).hexdigest()).write_bytes(suspect.data)
             self.postponed += 1
             return
-        examiner, findings = self._repeat(suspect.target, suspect.data)
+        examiner, findings = self._repeat(suspect)
         for finding in findings:
             if finding.signature not in self.found:
                 self._keep(examiner, finding, suspect.cpu_seconds)
@@ -91,53 +90,85 @@ class Triage:
         path.write_bytes(suspect.data)
         if suspect.death:
             path.with_name(f"{path.name}.log").write_text(suspect.death, encoding="utf-8")
-        self.unrepeated.append(path)
+        self.unrepeated += [path] * (path not in self.unrepeated)
 
     def close(self) -> None:
+        self._probed.clear()
         while self._examiners:
             self._examiners.pop().observer.close()
 
     def _has_time(self) -> bool:
         return time.monotonic() < self._deadline
 
-    def _repeat(self, target: str, data: bytes) -> tuple[Examiner | InvariantExaminer, list[SavedFinding]]:
+    def _repeat(self, suspect: Suspect) -> tuple[Examiner | InvariantExaminer, list[SavedFinding]]:
+        target = suspect.target
         for examiner in self._started():
-            if findings := self._examine(examiner, target, data):
+            if isinstance(examiner, Examiner) and target not in self._probed:
+                self._probed.add(target)
+                examiner.probe(target, self._ops(examiner, target))
+            if examiner.observer.is_warm:  # What an earlier input left behind must not count against this.
+                examiner.observer.restart()
+            if isinstance(examiner, Examiner) and suspect.case:
+                return examiner, examiner.examine_case(target, all_cases()[suspect.case], suspect.op).findings
+            if findings := examiner.examine(target, suspect.data, self._ops(examiner, target)).findings:
                 break
         return examiner, findings
 
     def _started(self) -> list[Examiner | InvariantExaminer]:
         """A fault in the reference that shows through its adapter makes the better regression case."""
+        settings = self._plan.settings
         if not self._examiners:
-            self._examiners.append(Examiner(Observer(self._plan.settings), self._plan.formats))
-            if not is_third_party(self._plan.settings):
-                self._examiners.append(InvariantExaminer(self._plan.settings))
+            self._examiners.append(Examiner(Observer(settings), settings.policy, self._plan.formats))
+            if not is_third_party(settings):
+                self._examiners.append(InvariantExaminer(settings))
         return self._examiners
 
-    def _examine(
-        self, examiner: Examiner | InvariantExaminer, target: str, data: bytes, op: str = ""
-    ) -> list[SavedFinding]:
-        ops = self._plan.ops[target] or [
-            op for op in TARGETS[target].ops if op in examiner.observer.hello.ops
-        ]
-        if isinstance(examiner, Examiner) and not ops:
-            return []
-        return examiner.examine(target, data, [op] if op else ops)[1]
+    def _ops(self, examiner: Examiner | InvariantExaminer, target: str) -> list[str]:
+        return self._plan.ops[target] or declared_ops(target, examiner.observer)
+
+    def _smallest(self, examiner: Examiner | InvariantExaminer, finding: SavedFinding) -> SavedFinding:
+        target, op, started, smallest = finding.target, finding.op, time.monotonic(), finding
+
+        def has_time() -> bool:
+            return time.monotonic() - started < self.seconds_each
+
+        def is_the_same(findings: list[SavedFinding]) -> bool:
+            nonlocal smallest
+            same = [each for each in findings if each.signature == finding.signature]
+            smallest = same[0] if same else smallest
+            return bool(same)
+
+        if finding.case and isinstance(examiner, Examiner):
+            *words, name = finding.case.split(".", 3)
+            case = all_cases()[".".join(words)]
+            assert case.family
+
+            def still_fails(recipe: Recipe) -> bool:
+                member = case.member(recipe)
+                return has_time() and is_the_same(
+                    examiner.examine_case(target, member, op, hurried=True).findings
+                )
+
+            recipe = case.family.parse(name)
+            while recipe:
+                recipe = next(filter(still_fails, case.family.smaller(recipe)), None)
+        else:
+            minimise(
+                target,
+                finding.data,
+                lambda data: is_the_same(examiner.examine(target, data, [op], hurried=True).findings),
+                has_time,
+            )
+        if smallest is finding:
+            return finding
+        # It was found in a hurry, and perhaps in a process that had served others.
+        again = self._repeat(Suspect(target, smallest.data, 0, case=smallest.case, op=op))[1]
+        return smallest if is_the_same([each for each in again if each.op == op]) else finding
 
     def _keep(
         self, examiner: Examiner | InvariantExaminer, finding: SavedFinding, cpu_seconds: float
     ) -> None:
-        def still_fails(data: bytes) -> bool:
-            nonlocal finding
-            again = self._examine(examiner, finding.target, data, finding.op)
-            same = [each for each in again if each.signature == finding.signature]
-            finding = same[0] if same else finding
-            return bool(same)
-
-        started = time.monotonic()
-        minimise(
-            finding.target, finding.data, still_fails, lambda: time.monotonic() - started < self.seconds_each
-        )
+        finding = self._smallest(examiner, finding)
         digest = _digest(finding.signature.encode(errors="replace") + finding.data)
         name = f"{finding.target.replace('.', '')}-{finding.kind}-{digest}"
         finding = self._labelled(name, finding)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from packproof.judging.review.packages import plain_files
 from packproof.model.case import Case
 from packproof.model.context import Context
 from packproof.model.formats import FORMATS
+from packproof.model.members import path_bytes
 from packproof.model.outcomes import Expect
 from packproof.model.protocol import GEX_EXTRACT, LEVEL_READ, OPERATIONS, PUBLISHED_LIMITS, REFUSALS
 from packproof.model.requirements import requirements
@@ -53,6 +55,7 @@ def _case(name: str, saved: SavedFinding, folder: str) -> Case:
         (saved.expected.requirement, tuple(requirements())),
         (saved.format, tuple(FORMATS)),
         (saved.op, (*OPERATIONS, GEX_EXTRACT, "")),
+        *([(saved.case, all_cases())] if saved.case else []),
         *((limit, tuple(PUBLISHED_LIMITS)) for limit in saved.limits),
     ):
         if value not in known:
@@ -63,6 +66,9 @@ def _case(name: str, saved: SavedFinding, folder: str) -> Case:
     build = partial(trial_for, saved)
     rule, ops = requirements()[saved.requirement], (saved.op or LEVEL_READ,)
     source = os.path.join(folder, name, DESCRIPTION), 1
+    if saved.case:
+        generated = all_cases()[saved.case]
+        return replace(generated, id=case_id(name), why=why, ops=ops, source=source, subject="regressions")
     return Case(case_id(name), rule, why, saved.format, ops, build, source=source, subject="regressions")
 
 
@@ -75,6 +81,8 @@ def trial_for(saved: SavedFinding, context: Context) -> Trial:
         return writes(
             context, saved.format, request.get("package"), expected.files, seed=request.get("seed", 0)
         )
+    for name in saved.names:
+        path_bytes(name.encode("latin-1", "replace"))
     limits = context.in_force(saved.limits)
     if expected.result == OK:
         reply = {key: [value] for key, value in expected.reply.items()}

@@ -3,5 +3,5 @@
 invariants   what must hold of the reference itself
 archives     what a MUST decides for a zip, tar.gz or OpenPGP file
 gamemaker    the same for GED, GEX and DAT
-questions    which requests an implementation gets for an input
+requests     which requests an implementation gets for an input
 """

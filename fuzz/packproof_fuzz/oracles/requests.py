@@ -20,15 +20,16 @@ def requests(
     """A word for how the reference takes the input, and a finding yet to be made for each of `ops`."""
     format = next(name for name in TARGETS[target].formats if name in context.formats)
 
-    def request(op: str, expected: Expected, name: str | None = None) -> SavedFinding:
+    def request(
+        op: str, expected: Expected, name: str | None = None, names: Sequence[str] = ()
+    ) -> SavedFinding:
         passphrase = PASSPHRASE if FORMATS[format].is_encrypted else None
-        return SavedFinding(
-            target, op, format, name or FORMATS[format].input_name, data, passphrase, LIMITS, expected
-        )
+        name = name or FORMATS[format].input_name
+        return SavedFinding(target, op, format, name, data, passphrase, LIMITS, expected, names=list(names))
 
     if target == "sniff":
         found = sniff(data)
-        if _FORMAT_OF.get(found, format) not in context.formats:
+        if not ops or _FORMAT_OF.get(found, format) not in context.formats:
             return found, []
         # The published table does not say which packet tags open a message.
         return found, [
@@ -57,8 +58,9 @@ def requests(
     peeled = archives.Peeled(data)
     # A zip with its own passphrase inside OpenPGP is in none of the export modes.
     peeled.is_usual &= layers[1:] != ["zip-aes"]
+    names = [entry.name for entry in peeled.entries]
     return taken, [
-        request(op, archives.expected(op, peeled, outcome, store.files, limits), name) for op in ops
+        request(op, archives.expected(op, peeled, outcome, store.files, limits), name, names) for op in ops
     ]
 
 

@@ -19,6 +19,10 @@ _BLANKS: Final = {
     "argc": forge.function(),
     "value": forge.constant(),
 }
+TEXT_FIELDS: Final = (
+    *(key for blank in _BLANKS.values() for key, value in blank.items() if isinstance(value, str)),
+    "uses",
+)
 _table: Final = lru_cache(256)(cipher.table)
 
 

@@ -11,7 +11,7 @@ from packproof.model.members import Member
 from .records import MOST_BYTES, MOST_RECORDS, Record, Unwrap, Unwrapped, inflated, little
 
 PLAIN_GZIP_HEADER: Final = b"\x1f\x8b\x08\0\0\0\0\0\0\3"
-_WIDTHS: Final = {
+WIDTHS: Final = {
     "name": 100,
     "mode": 8,
     "uid": 8,
@@ -22,8 +22,10 @@ _WIDTHS: Final = {
     "type": 1,
     "target": 100,
     "magic": 8,
-    "owners": 64,
-    "device": 16,
+    "user": 32,
+    "group": 32,
+    "major": 8,
+    "minor": 8,
     "prefix": 167,
 }
 _KINDS: Final = {b"0": "file", b"1": "hardlink", b"2": "symlink", b"5": "folder"}
@@ -78,7 +80,7 @@ def unwrap(data: bytes, deeper: Unwrap | None = None) -> Unwrapped | None:
 
 def _fields(header: bytes) -> Record:
     record, position = {}, 0
-    for key, width in _WIDTHS.items():
+    for key, width in WIDTHS.items():
         record[key] = header[position : position + width].rstrip(b"\0")
         position += width
     return record | {"checksum": b""}
@@ -92,7 +94,7 @@ def _with_lengths(keys: bytes) -> bytes:
 def _entry(record: Record) -> bytes:
     content = _with_lengths(record["pax"]) if "pax" in record else record["content"]
     filled = record | {"octal_size": record["octal_size"] or b"%011o" % len(content), "checksum": b" " * 8}
-    header = b"".join(filled[key][:width].ljust(width, b"\0") for key, width in _WIDTHS.items())
+    header = b"".join(filled[key][:width].ljust(width, b"\0") for key, width in WIDTHS.items())
     checksum = (record["checksum"] or b"%06o\0 " % sum(header))[:8].ljust(8, b"\0")
     long_name = tar.long_name(record["name"]) if len(record["name"]) > 100 else b""
     return b"".join(map(bytes, (long_name, header[:148], checksum, header[156:], tar.padded(content))))

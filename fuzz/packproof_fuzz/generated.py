@@ -1,0 +1,52 @@
+"""The generated cases of `packproof check`, from about where it stops and without end."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Final
+
+from packproof.cases.catalogue import all_cases
+from packproof.cases.generated.ordering import interleaved
+from packproof.model.case import Case
+from packproof.model.context import Context
+from packproof.model.decoys import OUTPUT_NAME, OUTSIDE_ALIAS
+from packproof.model.family import Recipe
+from packproof.model.results import Skip
+from packproof.model.trial import Folder
+from packproof.runner.session import SLOW_PLUG_IN_SHARE
+
+from .targets import TARGETS
+
+SITE: Final = Context(
+    f"{OUTSIDE_ALIAS.rpartition('/')[0]}/{OUTPUT_NAME}", f"{OUTSIDE_ALIAS}/input", full=False
+)
+"""For inputs that are saved. Their absolute names aim at what, in the sandbox, leads into the work folder."""
+
+
+def families(target: str) -> list[Case]:
+    return [
+        case for case in all_cases().values() if case.family and (case.format,) == TARGETS[target].formats
+    ]
+
+
+def continued(cases: Sequence[Case], *, is_long_lived: bool) -> Iterator[tuple[Case, Recipe]]:
+    """The families take turns. The order is the same in every run, so a place in it can be saved."""
+
+    def rest(case: Case) -> Iterator[tuple[Case, Recipe]]:
+        assert case.family
+        checked = case.family.size // (1 if is_long_lived else SLOW_PLUG_IN_SHARE)
+        # Not `distinct`, whose memory would grow for as long as the run lasts.
+        recipes = case.family.recipes()
+        first = list(islice(recipes, checked))
+        yield from ((case, recipe) for recipe in recipes)
+        yield from ((case, recipe) for recipe in first)
+
+    return interleaved(*((1, rest(case)) for case in cases))
+
+
+def input_of(case: Case) -> bytes:
+    with suppress(Skip):
+        data = case.trial(SITE).input
+        if data is not None and not isinstance(data, Folder):
+            return bytes(data)
+    return b""

@@ -1,0 +1,61 @@
+"""What passes between the supervisor and a worker, as files in the worker's folder."""
+
+import json
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import msgspec
+
+from .shared_progress import Progress
+
+
+@dataclass(frozen=True)
+class Job:
+    target: str
+    settings: str
+    ops: list[str]
+    """Empty for the reference."""
+    formats: list[str]
+    engine: str
+    is_instrumented: bool
+    raw: bool
+    seconds: float
+    corpus: str
+    seeds: str
+    dictionary: str
+    folder: str
+    families: list[str]
+    lane: int
+    lanes: int
+    """The workers of one target share the sweep and the generated cases: each takes one in so many."""
+    start: Progress
+    fatal: list[str]
+    """The SHA-1 of each input that has ended a worker already."""
+    settled: list[str]
+    """The signatures of the findings so far."""
+
+
+@dataclass(frozen=True)
+class Suspect:
+    target: str
+    data: bytes
+    cpu_seconds: float
+    """What the target's workers had used when they met it."""
+    death: str | None = None
+    """The worker's last words, if this input ended it."""
+    signatures: list[str] = field(default_factory=list)
+    case: str = ""
+    op: str = ""
+    """For a generated case, its id and the operation that it was sent to."""
+
+
+_Message = TypeVar("_Message", Job, Suspect)
+
+
+def encode(message: Job | Suspect) -> bytes:
+    """By way of `json`, which can write the lone surrogates that stand for odd bytes in a path."""
+    return json.dumps(msgspec.to_builtins(message)).encode()
+
+
+def decode(data: bytes, kind: type[_Message]) -> _Message:
+    return msgspec.convert(json.loads(data), kind)
