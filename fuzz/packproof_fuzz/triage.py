@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Final
 
 from packproof.cases.catalogue import all_cases
-from packproof.cases.regressions import case_id
+from packproof.cases.regressions import case_id, is_generated
 from packproof.cli.implementation_flags import flags_for
 from packproof.errors import UsageError
 from packproof.model.family import Recipe
@@ -58,7 +58,7 @@ class Triage:
         """Reports what earlier runs saved and still fails, so that a run does not pass by missing it."""
         for name, old in self._saved.items():
             if old.target in self._plan.ops and self._has_time():
-                case = old.case if old.case in all_cases() else ""
+                case = old.case if is_generated(old.case) else ""
                 for finding in self._repeat(Suspect(old.target, old.data, 0, case=case, op=old.op))[1]:
                     # The saved case replays only its own operation.
                     if finding.op == old.op and finding.signature not in self.found:

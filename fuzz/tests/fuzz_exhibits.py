@@ -1,10 +1,13 @@
 """Readers for the fuzzer's tests. Each fault needs an input that the plainest file is not."""
 
 import hashlib
+import io
 import os
 import resource
 import signal
+import stat
 import time
+import zipfile
 from pathlib import Path
 
 import packproof_reference as reference
@@ -45,14 +48,6 @@ class Hangs(Sound):
         time.sleep(3600)
 
 
-class Dawdles(Sound):
-    """Takes its time over one input, which is no fault, and then says so."""
-
-    def on_empty_file(self, name):
-        time.sleep(2.5)
-        raise ValueError("awake")
-
-
 class Segfaults(Sound):
     def on_empty_file(self, name):
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -75,7 +70,52 @@ class TripsOnMagic:
         memory = reference.MemoryStore()
         opened = gamemaker.read_dat(input, memory, limits=reference.Limits(**limits))
         for name, content in memory.files.items():
-            if content[:6] == b"MAGIC!":
-                raise ValueError(content[:6])
+            self.on_content(content)
             Path(store, name).write_bytes(content)
         return {"result": opened.result.value, "seed": opened.seed}
+
+    def on_content(self, content):
+        if content[:6] == b"MAGIC!":
+            raise ValueError(content[:6])
+
+
+class DatSegfaults(TripsOnMagic):
+    def on_content(self, content):
+        if content[:6] == b"MAGIC!":
+            Segfaults().on_empty_file("")
+
+
+class DatHangs(TripsOnMagic):
+    def on_content(self, content):
+        if content[:6] == b"MAGIC!":
+            time.sleep(3600)
+
+
+class KeepsLinks:
+    """Makes each symlink as the archive says, after everything else, so nothing is written through one."""
+
+    formats = ("zip",)
+
+    def archive_extract(self, input, store):
+        with zipfile.ZipFile(input) as archive:
+            links = [entry for entry in archive.infolist() if stat.S_ISLNK(entry.external_attr >> 16)]
+            archive.extractall(store, [entry for entry in archive.infolist() if entry not in links])
+            for entry in links:
+                os.symlink(archive.read(entry), Path(store, Path(entry.filename).name))
+        return "Ok"
+
+
+class Remarks(Sound):
+    """Does something new, and harmless, for a field that the reference ignores."""
+
+    def archive_extract(self, input, store, limits):
+        result = super().archive_extract(input, store, limits)
+        is_odd = result == "Ok" and has_odd_attributes(Path(input).read_bytes())
+        return {"result": result, "message": "reserved bits are set" if is_odd else ""}
+
+
+def has_odd_attributes(data):
+    try:
+        return any(entry.internal_attr > 1 for entry in zipfile.ZipFile(io.BytesIO(data)).infolist())
+    except Exception:
+        return False

@@ -19,11 +19,13 @@ from packproof_fuzz.mutators import Mutator
 from packproof_fuzz.oracles.invariants import read
 from packproof_fuzz.plan import Plan
 from packproof_fuzz.supervisor import Supervisor
-from packproof_fuzz.targets import LARGEST_INPUT
+from packproof_fuzz.sweep import sweep
+from packproof_fuzz.targets import LARGEST_INPUT, TARGETS
 from packproof_reference import MemoryStore
 
 ROOT = Path(__file__).parents[2]
 EXHIBITS = Path(__file__).with_name("fuzz_exhibits.py")
+VANDAL = str(EXHIBITS.with_name("fuzz_vandal.py"))
 LONG = 900
 """Seconds for a run that the test ends itself."""
 
@@ -43,6 +45,10 @@ def opened(target, data):
     return outcome, store.files
 
 
+def swept(target):
+    return [build() for build in sweep(target, seeds.plainest(TARGETS[target].formats[0], whole=True))]
+
+
 def mutants(target, starts, count, *, raw=False):
     """The same ones every time."""
     random = Random(target)
@@ -57,8 +63,8 @@ def mutants(target, starts, count, *, raw=False):
         yield data
 
 
-def supervised(out, until, *, target="zip", engine=HYPOTHESIS, **settings):
-    plan = Plan(guarded(Settings(**settings)), out, LONG, engine=engine)
+def supervised(out, until, *, target="zip", engine=HYPOTHESIS, jobs=1, one_at_a_time=False, **settings):
+    plan = Plan(guarded(Settings(**settings)), out, LONG, jobs, engine, one_at_a_time=one_at_a_time)
     plan.choose(target)
     supervisor = Supervisor(plan)
     supervisor.triage.seconds_each = 0

@@ -1,7 +1,9 @@
 """A deliberately unsafe extractor, as an object and as a command. Run it only in the sandbox."""
 
 import os
+import shutil
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -23,16 +25,33 @@ class Vandal:
                 harm(victim, *arguments)
             except OSError as error:
                 print(f"{harm.__name__}: {error.strerror}", file=sys.stderr)
-        try:
-            with zipfile.ZipFile(input) as archive:
-                for entry in archive.infolist():
-                    path = Path(store, entry.filename)
-                    if not entry.is_dir():
-                        path.parent.mkdir(parents=True, exist_ok=True)
-                        path.write_bytes(archive.read(entry))
-        except Exception:
-            return "Damaged"
-        return "Ok"
+        return unpack(input, store)
+
+
+class Stages:
+    """Joins names unchecked in a folder deep in TMPDIR, and clears away whatever escaped from it."""
+
+    formats = ("zip",)
+
+    def archive_extract(self, input, store):
+        with tempfile.TemporaryDirectory() as top:
+            (staging := Path(top, "a", "b", "c")).mkdir(parents=True)
+            result = unpack(input, staging, only_under=top)
+            shutil.copytree(staging, store, dirs_exist_ok=True)
+        return result
+
+
+def unpack(input, folder, only_under="/"):
+    try:
+        with zipfile.ZipFile(input) as archive:
+            for entry in archive.infolist():
+                path = Path(folder, entry.filename)
+                if not entry.is_dir() and path.resolve().is_relative_to(only_under):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_bytes(archive.read(entry))
+    except Exception:
+        return "Damaged"
+    return "Ok"
 
 
 if __name__ == "__main__":

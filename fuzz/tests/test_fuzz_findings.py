@@ -6,17 +6,20 @@ from dataclasses import replace
 
 import pytest
 
-from fuzz_kit import exhibit, opened, packproof, zipped
+from fuzz_kit import VANDAL, exhibit, opened, packproof, zipped
 from packproof.cases.catalogue import all_cases
 from packproof.cases.regressions import cases_for
 from packproof.errors import UsageError
-from packproof.model.members import Member
+from packproof.model.decoys import ESCAPE, OUTSIDE
+from packproof.model.members import Member, symlink
 from packproof.runner.drivers.sandbox import guarded
 from packproof.runner.session import Session
 from packproof.runner.settings import Settings
 from packproof_corpus.finding import OK, Expected, SavedFinding, load, load_all, save
+from packproof_fuzz.examiners import harm
+from packproof_fuzz.job import Suspect
 from packproof_fuzz.plan import Plan
-from packproof_fuzz.triage import Suspect, Triage
+from packproof_fuzz.triage import Triage
 
 FINDING = SavedFinding(
     *("zip", "archive.extract", "zip", "level.zip", zipped(Member("a", b""), Member("b", b"\xff"))),
@@ -34,7 +37,7 @@ def triage(tool, tmp_path):
     tool("bwrap")
 
     def start(name, **options):
-        plan = Plan(guarded(Settings(python=exhibit(name), **options)), tmp_path, 1)
+        plan = Plan(guarded(Settings(python=name if ":" in name else exhibit(name), **options)), tmp_path, 1)
         plan.choose("zip")
         triage = Triage(plan, lambda _: None)
         triage.seconds_each = 0
@@ -55,6 +58,62 @@ def test_one_fault_is_saved_once_and_small(triage, tmp_path):
     assert "in on_empty_file" in saved.log
 
 
+def replayed(folder, **options):
+    settings = Settings(regressions=str(folder / "findings"), **options)
+    cases = cases_for(settings)
+    with Session(settings, cases) as session:
+        results = [session.run(case) for id, case in cases.items() if id.startswith("regression.")]
+    return [(result.verdict, result.requirement) for result in results]
+
+
+OUTWARD_LINK = Suspect("zip", zipped(Member("a", b"1"), symlink("link", f"../{OUTSIDE}")), 0)
+
+
+def test_an_outward_link_is_a_finding_and_replays_as_one(triage, tmp_path):
+    with triage("KeepsLinks") as sorting:
+        sorting.consider(OUTWARD_LINK)
+    assert replayed(tmp_path, python=exhibit("KeepsLinks")) == [("fail", "HARD-5")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "count"),
+    [
+        ({"profile": "archiver"}, 0),
+        ({"rules": {"HARD-5": "warn"}}, 0),
+        ({"profile": "archiver", "rules": {"HARD-5": "fail"}}, 1),
+    ],
+)
+def test_the_profile_and_the_rules_decide(triage, options, count):
+    with triage("KeepsLinks", **options) as sorting:
+        sorting.consider(OUTWARD_LINK)
+    assert ["--rules HARD-5=fail" in each.finding.replay for each in sorting.ranked()] == [True] * count
+
+
+def test_an_escape_from_a_staging_folder_is_a_finding_and_replays_as_one(triage, tmp_path):
+    with triage(f"{VANDAL}:Stages") as sorting:
+        sorting.consider(Suspect("zip", zipped(Member("a", b"1"), Member(f"../{ESCAPE}", b"2")), 0))
+    assert replayed(tmp_path, python=f"{VANDAL}:Stages") == [("fail", "SAFE-1")]
+
+
+@pytest.mark.slow
+def test_a_generated_case_is_shrunk_and_replayed_by_its_id(triage, tmp_path):
+    case = "zip.generated.entries.folder-b.symlink-a-toabsolute"
+    with triage("KeepsLinks") as sorting:
+        sorting.seconds_each = float("inf")
+        sorting.consider(Suspect("zip", b"", 0, case=case, op="archive.extract"))
+    [saved] = load_all(tmp_path / "findings").values()
+    assert saved.case == "zip.generated.entries.symlink-a-tooutside" and OUTSIDE.encode() in saved.data
+    assert replayed(tmp_path, python=exhibit("KeepsLinks")) == [("fail", "HARD-5")]
+    assert replayed(tmp_path, python=exhibit("Sound")) == [("pass", "LINK-1")]
+
+
+def test_findings_are_ranked_by_harm():
+    worst_first = [("escape", "SAFE-1"), ("content", "HARD-5"), ("crash", "SAFE-2"), ("content", "DATA-2")]
+    findings = [replace(FINDING, kind=kind, requirement=rule) for kind, rule in worst_first]
+    assert sorted(findings[::-1], key=harm) == findings
+
+
 def test_a_suspect_that_does_not_repeat_is_kept_apart(triage, tmp_path):
     with triage("Sound") as sorting:
         sorting.consider(replace(empty_file("a"), death="It vanished."))
@@ -63,6 +122,7 @@ def test_a_suspect_that_does_not_repeat_is_kept_apart(triage, tmp_path):
     assert [path.read_text() for path in tmp_path.glob("unrepeated/*.log")] == ["It vanished."]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "count"), [("Raises", 1), ("Sound", 0)])
 def test_a_later_run_reports_a_saved_finding_until_it_is_mended(triage, tmp_path, name, count):
     with triage("Raises") as sorting:
@@ -84,6 +144,7 @@ def test_suspects_left_at_the_end_go_to_the_corpus(triage, tmp_path, monkeypatch
     assert [path.read_bytes() for path in tmp_path.glob("corpus/zip/*")] == [empty_file("a").data]
 
 
+@pytest.mark.slow
 def test_a_replay_command_never_declares_the_machine_disposable(triage, tmp_path):
     with triage("Raises", disposable=True) as sorting:
         sorting.consider(empty_file("a"))
@@ -139,6 +200,8 @@ def test_a_finding_of_a_harness_is_skipped_with_its_command(tmp_path):
         ({"expected": {"owed": "a"}}, "at `..expected.owed"),
         ({"requirement": "SAFE-99"}, "does not know"),
         ({"op": "archive.melt"}, "does not know"),
+        ({"case": "zip.generated.entries.unheard-of"}, "does not know"),
+        ({"case": "zip.generated.entries"}, "does not know"),
         ({"format": "rar"}, "does not know"),
         ({"op": "dat.write", "format": "dat", "expected": {"files": {"../a": ""}}}, "not a payload's name"),
         ({"op": "ged.write", "format": "ged", "expected": {}}, "needs a package"),
@@ -168,6 +231,7 @@ def test_a_half_saved_finding_is_passed_over(tmp_path):
     assert load_all(tmp_path) == {}
 
 
+@pytest.mark.slow
 def test_both_commands_name_a_bad_folder(tmp_path):
     (tmp_path / "findings" / "one").mkdir(parents=True)
     (tmp_path / "findings" / "one" / "finding.json").write_text("{}")

@@ -67,6 +67,7 @@ def test_a_broken_invariant_stops_the_harness_and_leaves_its_input(tmp_path):
     assert [path.read_bytes() for path in tmp_path.glob("crash-*")] == [seeds.plainest("dat")]
 
 
+@pytest.mark.slow
 def test_without_atheris_a_harness_replays_files(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['atheris'] = None\n")
     (tmp_path / "input").write_bytes(seeds.plainest("dat"))

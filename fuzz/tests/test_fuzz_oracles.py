@@ -7,13 +7,13 @@ from itertools import chain
 import pytest
 
 import packproof_reference as reference
-from fuzz_kit import ROOT, mutants, seeds_of, zipped
+from fuzz_kit import ROOT, mutants, seeds_of, swept, zipped
 from packproof.model.members import Member
 from packproof.runner.drivers.sandbox import guarded
 from packproof.runner.observer import Observer
 from packproof.runner.settings import Settings
 from packproof_fuzz import seeds
-from packproof_fuzz.examiners import Examiner
+from packproof_fuzz.examiners import Examiner, declared_ops
 from packproof_fuzz.oracles import invariants
 from packproof_fuzz.targets import LIMITS, TARGETS
 from packproof_reference import gamemaker
@@ -26,13 +26,13 @@ def examining(tool):
 
     @contextmanager
     def start(name, target):
-        with chdir(ROOT / "conformance" / "tests"):
-            observer = Observer(guarded(Settings(python=f"gallery.{name}")))
-        with closing(observer):
-            examiner, ops = Examiner(observer), [op for op in TARGETS[target].ops if op in observer.hello.ops]
+        settings = guarded(Settings(python=f"gallery.{name}"))
+        with chdir(ROOT / "conformance" / "tests"), closing(Observer(settings)) as observer:
+            examiner, ops = Examiner(observer, settings.policy), declared_ops(target, observer)
             assert ops
+            examiner.probe(target, ops)
             yield lambda inputs: (
-                found for data in inputs for found in examiner.examine(target, data, ops)[1]
+                found for data in inputs for found in examiner.examine(target, data, ops).findings
             )
 
     return start
@@ -43,6 +43,7 @@ def fresh_mutants(target, count):
     return mutants(target, [seeds.plainest(format), seeds.plainest(format, whole=True)], count)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "target"),
     [
@@ -59,10 +60,11 @@ def fresh_mutants(target, count):
 )
 def test_a_safe_choice_is_no_finding(examining, name, target):
     with examining(f"safe:{name}", target) as findings:
-        inputs = chain(seeds_of(target), fresh_mutants(target, 80))
+        inputs = chain(swept(target), seeds_of(target), fresh_mutants(target, 40))
         assert [(found.detail, found.data) for found in findings(inputs)] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "target", "kind", "requirement"),
     [

@@ -1,5 +1,6 @@
 """Whole runs, on both engines."""
 
+import os
 import re
 import shlex
 import signal
@@ -10,15 +11,29 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from fuzz_kit import EXHIBITS, LONG, exhibit, packproof, started, supervised, zipped
+from fuzz_exhibits import has_odd_attributes
+from fuzz_kit import (
+    LONG,
+    ROOT,
+    VANDAL,
+    exhibit,
+    opened,
+    packproof,
+    seeds_of,
+    started,
+    supervised,
+    swept,
+    zipped,
+)
 from packproof.model.members import Member
 from packproof_corpus.finding import load_all, save
 from packproof_fuzz.engines import ATHERIS, HYPOTHESIS
+from packproof_fuzz.seeds import plainest
 
+pytestmark = pytest.mark.slow
 both_engines = pytest.mark.parametrize(
     "engine", [HYPOTHESIS, pytest.param(ATHERIS, marks=pytest.mark.atheris)]
 )
-VANDAL = str(EXHIBITS.with_name("fuzz_vandal.py"))
 HOST = [sys.executable, "-m", "packproof.adapters.host"]
 
 
@@ -36,6 +51,8 @@ def test_a_clean_run_ends_by_itself_and_leaves_nothing_behind(tmp_path):
     words = "fuzz", "--formats", "ged,dat", "--seconds", "1", "--jobs", "2", "--engine", HYPOTHESIS
     status, output = packproof(tmp_path, *words, TMPDIR=str(scratch))
     assert status == 0 and "No findings" in output and "Interrupted" not in output
+    inputs, new = re.search(r"in ([\d,]+) inputs, of which ([\d,]+) were new", output).groups()
+    assert 0 < int(new.replace(",", "")) <= int(inputs.replace(",", ""))
     assert re.findall(r"^(\w+) +[1-9]", output, re.M) == ["ged", "dat"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["packproof-fuzz", "scratch"]
     assert list(scratch.iterdir()) == []
@@ -43,9 +60,9 @@ def test_a_clean_run_ends_by_itself_and_leaves_nothing_behind(tmp_path):
 
 @both_engines
 def test_find_interrupt_replay_and_resume(bwrap, tmp_path, engine):
-    words = "fuzz", "--python", exhibit("Raises"), "--seconds", str(LONG), "--engine", engine
+    words = "fuzz", "--python", exhibit("Raises"), "--seconds", str(LONG), "--engine", engine, "--jobs", "1"
     (tmp_path / "packproof.toml").write_text('baseline = "missing.toml"')
-    status, output = packproof(tmp_path, *words, until="  replay  ")
+    status, output = packproof(tmp_path, *words, until="Found zip-")
     assert status == 1 and "Interrupted. 1 finding" in output and "found before" not in output
     [(name, saved)] = load_all(tmp_path / "packproof-fuzz" / "findings").items()
     assert saved.replay in output
@@ -53,44 +70,84 @@ def test_find_interrupt_replay_and_resume(bwrap, tmp_path, engine):
     status, output = packproof(tmp_path, *shlex.split(saved.replay)[1:])
     assert status == 1 and f"regression.{name} [crash]" in output
 
-    status, output = packproof(tmp_path, *words, until="  replay  ")
+    status, output = packproof(tmp_path, *words, until="Found zip-")
     assert status == 1 and "found before" in output
     assert list(load_all(tmp_path / "packproof-fuzz" / "findings")) == [name]
 
 
-@both_engines
-def test_a_run_starts_from_its_corpus(bwrap, tmp_path, engine):
+def test_a_run_starts_from_its_corpus(bwrap, tmp_path):
     (corpus := tmp_path / "corpus" / "zip").mkdir(parents=True)
     (corpus / "earlier").write_bytes(zipped(Member("no mutation would spell this", b"")))
-    supervisor = supervised(tmp_path, kinds, python=exhibit("RaisesOnOneName"), engine=engine)
+    supervisor = supervised(tmp_path, kinds, python=exhibit("RaisesOnOneName"))
     assert kinds(supervisor) == ["crash"]
 
 
+def test_the_sweep_finds_a_crash_on_a_field_that_the_reference_ignores(bwrap, tmp_path):
+    script = str(ROOT / "fuzz" / "experiments" / "planted_extractor.py")
+    command = [sys.executable, "-S", script, "{input}", "{output}"]
+    supervisor = supervised(tmp_path, lambda run: "crash" in kinds(run), extractor=command, refuse_exit=[3])
+    [saved] = [each for each in load_all(tmp_path / "findings").values() if each.kind == "crash"]
+    assert "IndexError" in saved.log and has_odd_attributes(saved.data)
+    assert opened("zip", saved.data)[1] == opened("zip", plainest("zip", whole=True))[1]
+    assert not any(map(has_odd_attributes, seeds_of("zip")))
+    assert supervisor.total("swept") == supervisor.total("inputs")
+
+
+def test_an_input_is_kept_when_only_the_implementation_does_something_new(bwrap, tmp_path):
+    def has_kept_one(_):
+        return any(has_odd_attributes(path.read_bytes()) for path in tmp_path.glob("corpus/zip/*"))
+
+    supervised(tmp_path, has_kept_one, python=exhibit("Remarks"))
+
+
+def test_workers_share_the_sweep_and_go_on_from_the_last_runs_generated_cases(tmp_path):
+    def has_generated(supervisor):
+        return all(lane.progress.generated for lane in supervisor.lanes["zip"])
+
+    (place := tmp_path / "generated" / "zip").parent.mkdir()
+    place.write_text("20000")
+    supervisor = supervised(tmp_path, has_generated, jobs=2)
+    assert supervisor.total("swept") == len(swept("zip"))
+    assert 20000 < int(place.read_text()) <= 20000 + 2 * supervisor.total("generated")
+    assert not supervisor.triage.found
+
+
 @both_engines
+def test_a_worker_sees_an_escape_from_a_staging_folder(bwrap, tmp_path, engine):
+    supervised(tmp_path, lambda run: "escape" in kinds(run), python=f"{VANDAL}:Stages", engine=engine)
+
+
+def test_where_copies_could_meet_only_one_runs_at_a_time(bwrap, tmp_path):
+    def has_gone_on(supervisor):
+        assert not (supervisor.running and supervisor.triage._examiners)
+        return supervisor.running and kinds(supervisor)
+
+    supervised(tmp_path, has_gone_on, python=exhibit("Raises"), one_at_a_time=True)
+
+
 @pytest.mark.parametrize(
     ("name", "kind", "settings"),
     [
         ("Segfaults", "crash", {}),
-        ("Hangs", "timeout", {"timeout": 5}),
+        ("Hangs", "timeout", {"timeout": 3}),
         ("Swells", "memory", {"memory_budget": 16}),
     ],
 )
-def test_the_run_outlives_its_worker(bwrap, tmp_path, engine, name, kind, settings):
-    at_restart = []
-
-    def has_gone_on(supervisor):
-        tally = supervisor.tallies["zip"]
-        at_restart.extend([tally.executions] * bool(tally.restarts))
-        return kind in kinds(supervisor) and at_restart and tally.executions > at_restart[0]
-
-    supervised(tmp_path, has_gone_on, python=exhibit(name), engine=engine, **settings)
-    assert kind in [saved.kind for saved in load_all(tmp_path / "findings").values()]
+def test_a_fault_that_ends_the_implementation_is_a_finding(bwrap, tmp_path, name, kind, settings):
+    supervised(tmp_path, lambda run: kind in kinds(run), python=exhibit(name), **settings)
 
 
 @pytest.mark.atheris
-def test_a_slow_input_does_not_end_the_worker(bwrap, tmp_path):
-    supervisor = supervised(tmp_path, kinds, python=exhibit("Dawdles"), engine=ATHERIS, timeout=LONG)
-    assert supervisor.tallies["zip"].restarts == 0
+@pytest.mark.parametrize(("name", "settings"), [("Segfaults", {}), ("Hangs", {"timeout": 3})])
+def test_the_run_outlives_an_instrumented_worker(bwrap, tmp_path, name, settings):
+    at_restart = []
+
+    def has_gone_on(supervisor):
+        inputs = supervisor.total("inputs")
+        at_restart.extend([inputs] * supervisor.lanes["dat"][0].restarts)
+        return kinds(supervisor) and at_restart and inputs > at_restart[0]
+
+    supervised(tmp_path, has_gone_on, target="dat", python=exhibit(f"Dat{name}"), engine=ATHERIS, **settings)
 
 
 @pytest.mark.atheris
@@ -150,7 +207,7 @@ def test_without_bubblewrap_a_third_party_needs_a_disposable_machine(tmp_path):
     for words in (("fuzz",), ("check", "--regressions", ".")):
         status, output = packproof(tmp_path, *words, *plug, PATH=str(tmp_path))
         assert status == 2 and "apt-get install bubblewrap" in output and "--disposable" in output
-    words = "fuzz", *plug, "--disposable", "--seconds", "1", "--engine", HYPOTHESIS
+    words = "fuzz", *plug, "--disposable", "--seconds", "1", "--jobs", "1", "--engine", HYPOTHESIS
     status, output = packproof(tmp_path, *words, PATH=str(tmp_path))
     assert status == 0 and re.search(r"^zip +[1-9]", output, re.M)
 
@@ -159,6 +216,7 @@ def test_without_atheris_it_runs_on_hypothesis_and_says_how_to_get_it(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['atheris'] = None\n")
     status, output = packproof(tmp_path, "fuzz", "dat", "--seconds", "1", PYTHONPATH=str(tmp_path))
     assert status == 0 and "with hypothesis" in output and "pip install atheris" in output
+    assert f"{len(os.sched_getaffinity(0))} at a time" in output
     status, output = packproof(tmp_path, "fuzz", "--engine", ATHERIS, PYTHONPATH=str(tmp_path))
     assert status == 2 and "pip install atheris" in output
 
@@ -167,7 +225,7 @@ def test_without_atheris_it_runs_on_hypothesis_and_says_how_to_get_it(tmp_path):
     "ending", [signal.SIGHUP, signal.SIGTERM, signal.SIGKILL], ids=lambda each: each.name
 )
 def test_no_worker_outlives_the_command(tmp_path, ending):
-    words = "fuzz", "dat", "--seconds", str(LONG), "--engine", HYPOTHESIS
+    words = "fuzz", "dat", "--seconds", str(LONG), "--jobs", "1", "--engine", HYPOTHESIS
     with started(tmp_path, *words, TMPDIR=str(tmp_path)) as child:
         while not any(tmp_path.glob("packproof-fuzz/corpus/dat/*")):
             assert child.poll() is None

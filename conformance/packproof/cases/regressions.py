@@ -49,13 +49,18 @@ def case_id(folder_name: str) -> str:
     return "regression." + re.sub(r"[^\w-]", "-", folder_name)
 
 
+def is_generated(id: str) -> bool:
+    """The catalogue makes such a case when asked, and does not list it."""
+    return id in all_cases() and all_cases().get(id) is None
+
+
 def _case(name: str, saved: SavedFinding, folder: str) -> Case:
     for value, known in (
         (saved.requirement, tuple(requirements())),
         (saved.expected.requirement, tuple(requirements())),
         (saved.format, tuple(FORMATS)),
         (saved.op, (*OPERATIONS, GEX_EXTRACT, "")),
-        *([(saved.case, all_cases())] if saved.case else []),
+        (saved.case, ("", saved.case) if is_generated(saved.case) else ("",)),
         *((limit, tuple(PUBLISHED_LIMITS)) for limit in saved.limits),
     ):
         if value not in known:
