@@ -15,11 +15,13 @@ for target in $(python3 -c 'from packproof_fuzz.targets import TARGETS; print(*T
     python3 -m packproof_fuzz.harness "$target" --prepare "$WORK"
     mv "$WORK/$target.dict" "$OUT/$name.dict"
     python3 -m zipfile -c "$OUT/${name}_seed_corpus.zip" "$WORK/$target.seeds"/*
+    ln -f "$OUT/fuzzer.pkg" "$OUT/$name.pkg" # The check of the build looks for it under this name.
     # No sanitizer is preloaded, since the code under test is pure Python.
     cat >"$OUT/$name" <<SCRIPT
 #!/bin/sh
 # ClusterFuzzLite knows a fuzzer by this word: LLVMFuzzerTestOneInput
-PACKPROOF_TARGET=$target PACKPROOF_FUZZER="\$0" exec "\$(dirname "\$0")/fuzzer.pkg" "\$@"
+PACKPROOF_TARGET=$target PACKPROOF_FUZZER="\$0" exec "\$0.pkg" "\$@"
 SCRIPT
     chmod +x "$OUT/$name"
 done
+rm "$OUT/fuzzer.pkg"

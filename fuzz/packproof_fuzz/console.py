@@ -33,6 +33,8 @@ def fuzz(arguments: argparse.Namespace) -> int:
         f"{', '.join(plan.ops)}",
         "bold",
     )
+    if plan.watching:
+        console.say(plan.watching, "dim")
     for notice in plan.notices:
         console.say(notice, "yellow")
     supervisor = Supervisor(plan, lambda found: console.say(f"Found {found.folder.name}", "dim"))
@@ -51,6 +53,8 @@ def fuzz(arguments: argparse.Namespace) -> int:
         console.say(f"Suspects that did not repeat, and so are no findings: {count}, in {folder}")
     if triage.postponed:
         console.say(f"Suspects not yet examined, and put in the corpus for the next run: {triage.postponed}")
+    if not (supervisor.total("inputs") or triage.found or supervisor.was_interrupted):
+        raise UsageError(f"no input could be sent to {plan.name}, so the run shows nothing")
     ending = "Interrupted. " if supervisor.was_interrupted else ""
     count = len(triage.found)
     outcome = f"{count or 'No'} finding{'s' * (count != 1)}"

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Final, get_args
 
 from packproof.cases.regressions import trial_for
+from packproof.errors import UsageError
 from packproof.judging.judge import judge
 from packproof.model.case import Case, trial_from
 from packproof.model.formats import FORMATS
@@ -37,7 +38,7 @@ _OTHER_FRAME: Final = re.compile(r"^\s+at (.+)$", re.MULTILINE)
 @dataclass(frozen=True)
 class Examined:
     behaviours: set[str]
-    """What was seen to happen, in words that leave out the input's own names and numbers."""
+    """What was seen to happen, in words that leave out the input's names. Empty if it was not sent."""
     findings: list[SavedFinding]
 
 
@@ -67,10 +68,9 @@ class Examiner:
             return Examined(set(), [])
         taken, asked = requests(target, data, ops, self.context)
         answers = [self._ask(request, hurried=hurried) for request in asked]
-        return Examined(
-            {taken}.union(*(each.behaviours for each in answers)) if answers else set(),
-            [found for each in answers for found in each.findings],
-        )
+        seen = {behaviour for each in answers for behaviour in each.behaviours}
+        findings = [found for each in answers for found in each.findings]
+        return Examined(seen | {taken} if seen else seen, findings)
 
     def examine_case(self, target: str, case: Case, op: str, *, hurried: bool = False) -> Examined:
         """A generated case says itself what is owed."""
@@ -95,13 +95,13 @@ class Examiner:
     ) -> Examined:
         op, trial = request.op, trial or trial_from(partial(trial_for, request), self.context)
         # A fresh process for each costly input would cost more than it shows.
-        seen = self.observer.observe(
-            op,
-            replace(trial, bomb=None),
-            trial.name or request.input_name,
-            is_probe=is_probe,
-            hurried=hurried,
-        )
+        sent, name = replace(trial, bomb=None), trial.name or request.input_name
+        try:
+            seen = self.observer.observe(op, sent, name, is_probe=is_probe, hurried=hurried)
+        except Skip as skip:
+            if skip.reason == "host":
+                raise UsageError(f"this machine cannot go on fuzzing: {skip}") from None
+            return Examined(set(), [])
         findings = [
             _attributed(request, finding)
             for finding in judge(requirements()[request.expected.requirement], op, trial, seen)

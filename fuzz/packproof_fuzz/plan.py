@@ -37,6 +37,8 @@ class Plan:
     ops: dict[str, list[str]] = field(default_factory=dict)
     """For each target, what a third party is asked."""
     formats: list[str] = field(default_factory=list)
+    watching: str = ""
+    """Where an escape would be seen."""
     notices: list[str] = field(default_factory=list)
 
     @property
@@ -93,6 +95,7 @@ class Plan:
                 if set(TARGETS[name].ops) & hello.ops
                 for format in TARGETS[name].formats
             }
+            self.watching = observer.describe_watching()
             self.formats = [format for format in declared if format in opened or format not in tried]
         finally:
             observer.close()

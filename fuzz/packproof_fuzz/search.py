@@ -133,7 +133,7 @@ class Search:
         examined = examine(data)
         if examined.behaviours or examined.findings:
             self._progress.new += data not in self._old and hash(data) not in self._sent
-        else:  # It is in a format that the implementation does not read, and so was not sent.
+        else:  # It was not sent, as when the implementation does not read its format.
             self._progress.inputs -= 1
         if len(self._sent) >= _MOST_REMEMBERED:
             self._sent.clear()

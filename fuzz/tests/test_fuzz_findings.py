@@ -3,6 +3,7 @@
 import json
 from contextlib import closing
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -108,10 +109,18 @@ def test_a_generated_case_is_shrunk_and_replayed_by_its_id(triage, tmp_path):
     assert replayed(tmp_path, python=exhibit("Sound")) == [("pass", "LINK-1")]
 
 
+@pytest.mark.slow
+def test_a_finding_is_replayed_without_bubblewrap(triage, tmp_path, monkeypatch):
+    with triage(f"{VANDAL}:Stages") as sorting:
+        sorting.consider(Suspect("zip", zipped(Member(f"../{ESCAPE}", b"2")), 0))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert replayed(tmp_path, python=f"{VANDAL}:Stages") == [("fail", "SAFE-1")]
+
+
 def test_findings_are_ranked_by_harm():
     worst_first = [("escape", "SAFE-1"), ("content", "HARD-5"), ("crash", "SAFE-2"), ("content", "DATA-2")]
     findings = [replace(FINDING, kind=kind, requirement=rule) for kind, rule in worst_first]
-    assert sorted(findings[::-1], key=harm) == findings
+    assert all(harm(worse) < harm(milder) for worse, milder in pairwise(findings))
 
 
 def test_a_suspect_that_does_not_repeat_is_kept_apart(triage, tmp_path):

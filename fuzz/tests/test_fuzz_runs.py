@@ -202,11 +202,10 @@ def test_the_vandal_does_harm_where_it_is_let(bwrap, tmp_path, monkeypatch):
     assert not victim.exists() and (outside / "precious.moved").read_bytes() == b""
 
 
-def test_without_bubblewrap_a_third_party_needs_a_disposable_machine(tmp_path):
+def test_without_bubblewrap_fuzzing_a_third_party_needs_a_disposable_machine(tmp_path):
     plug = "--python", exhibit("Sound")
-    for words in (("fuzz",), ("check", "--regressions", ".")):
-        status, output = packproof(tmp_path, *words, *plug, PATH=str(tmp_path))
-        assert status == 2 and "apt-get install bubblewrap" in output and "--disposable" in output
+    status, output = packproof(tmp_path, "fuzz", *plug, PATH=str(tmp_path))
+    assert status == 2 and "apt-get install bubblewrap" in output and "--disposable" in output
     words = "fuzz", *plug, "--disposable", "--seconds", "1", "--jobs", "1", "--engine", HYPOTHESIS
     status, output = packproof(tmp_path, *words, PATH=str(tmp_path))
     assert status == 0 and re.search(r"^zip +[1-9]", output, re.M)
