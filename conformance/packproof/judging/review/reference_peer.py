@@ -9,13 +9,13 @@ from typing import Final
 from packproof.forges.folder import lay
 from packproof.model.members import Member
 from packproof.model.results import Skip
+from packproof.trees import plain_files
 from packproof_reference import Cause, Limits, MemoryStore, read_level
 from packproof_reference import gamemaker as codec
 from packproof_reference.level.export import export_level
 from packproof_reference.level.modes import Mode
 
 from .listing import Item, Lister
-from .packages import plain_files
 
 _BYTE_FOR_BYTE: Final = "latin-1"
 
@@ -40,10 +40,7 @@ def write_level(
     with tempfile.TemporaryDirectory(prefix="packproof-") as scratch:
         source, store = Path(scratch, "level"), Path(scratch, "store")
         lay(source, members)
-        try:
-            export_level(source, store / output, Mode.named(mode), passphrase=passphrase)
-        except ImportError as error:
-            raise Skip("host", f"the reference cannot write {mode} without {error.name}") from None
+        export_level(source, store / output, Mode.named(mode), passphrase=passphrase)
         return files_in(store)
 
 
