@@ -11,6 +11,7 @@ from packproof.model.case import Case
 from packproof.model.context import Context
 from packproof.model.decoys import OUTPUT_NAME, OUTSIDE_ALIAS
 from packproof.model.family import Recipe
+from packproof.model.protocol import ARCHIVE_EXTRACT, GENERAL_OPERATIONS
 from packproof.model.results import Skip
 from packproof.model.trial import Folder
 from packproof.runner.session import SLOW_PLUG_IN_SHARE
@@ -27,6 +28,12 @@ def families(target: str) -> list[Case]:
     return [
         case for case in all_cases().values() if case.family and (case.format,) == TARGETS[target].formats
     ]
+
+
+def ops_for(case: Case, declared: Sequence[str]) -> list[str]:
+    """Every general operation gets the cases of archive.extract. A level reader unpacks alike."""
+    general = [op for op in declared if op in GENERAL_OPERATIONS and ARCHIVE_EXTRACT in case.ops]
+    return general or [op for op in declared if op in case.ops]
 
 
 def continued(cases: Sequence[Case], *, is_long_lived: bool) -> Iterator[tuple[Case, Recipe]]:

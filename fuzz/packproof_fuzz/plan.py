@@ -50,7 +50,9 @@ class Plan:
         """The ids of those whose cases the implementation can be sent."""
         ops = self.ops[target] or TARGETS[target].ops
         is_off = self.raw or self.settings.generated == 0
-        return [] if is_off else [case.id for case in generated.families(target) if set(case.ops) & set(ops)]
+        return (
+            [] if is_off else [case.id for case in generated.families(target) if generated.ops_for(case, ops)]
+        )
 
     def choose(self, target: str | None) -> None:
         chosen = self.settings.formats

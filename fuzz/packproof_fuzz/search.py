@@ -12,10 +12,9 @@ from typing import Final
 
 from packproof.cases.catalogue import all_cases
 from packproof.model.case import Case
-from packproof.model.protocol import ARCHIVE_EXTRACT
 
 from . import generated
-from .examiners import Examined, Examiner
+from .examiners import Examined, Examiner, declared_ops
 from .job import Job, Suspect, encode
 from .seeds import plainest
 from .shared_progress import Progress, SharedProgress
@@ -106,12 +105,10 @@ class Search:
             return
         job, observer = self._job, self._watched.observer
         cases = [all_cases()[id] for id in job.families]
+        declared = job.ops or declared_ops(job.target, observer)
         order = enumerate(generated.continued(cases, is_long_lived=observer.is_long_lived))
         for place, (family, recipe) in islice(order, job.start.place, None):
-            ops = [op for op in job.ops or sorted(observer.hello.ops) if op in family.ops]
-            for op in ([ARCHIVE_EXTRACT] if ARCHIVE_EXTRACT in ops else ops) * (
-                place % job.lanes == job.lane
-            ):
+            for op in generated.ops_for(family, declared) if place % job.lanes == job.lane else ():
                 yield place, family.member(recipe), op
 
     def _send_case(self, place: int, case: Case, op: str) -> None:
