@@ -56,11 +56,11 @@ def is_generated(id: str) -> bool:
 
 def _case(name: str, saved: SavedFinding, folder: str) -> Case:
     for value, known in (
+        (saved.case, ("", saved.case) if is_generated(saved.case) else ("",)),
         (saved.requirement, tuple(requirements())),
         (saved.expected.requirement, tuple(requirements())),
         (saved.format, tuple(FORMATS)),
         (saved.op, (*OPERATIONS, GEX_EXTRACT, "")),
-        (saved.case, ("", saved.case) if is_generated(saved.case) else ("",)),
         *((limit, tuple(PUBLISHED_LIMITS)) for limit in saved.limits),
     ):
         if value not in known:
