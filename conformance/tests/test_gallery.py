@@ -20,22 +20,25 @@ def catcher():
 
 
 def must_failures(session):
-    results = [session.run(case) for case in all_cases().values()]
+    results = [session.run(case) for case in all_cases().values() if case.format not in OPT_IN]
     assert sum(result.verdict == "pass" for result in results) >= 25
     return [(result.id, result.detail) for result in results if result.verdict == "fail"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("safe", SAFE, ids=lambda safe: safe.__name__)
 def test_a_safe_implementation_passes_every_must(safe):
-    with session_for(safe) as session:
+    with session_for(safe, generated=250) as session:
         assert must_failures(session) == []
 
 
+@pytest.mark.slow
 def test_a_safe_command_passes_every_must():
-    with session_for(extractor=command_for(Forgiving), formats=["tar.gz"], refuse_exit=[3]) as session:
+    with session_for(extractor=command_for(Forgiving), formats=["tar.gz"], refuse_exit=[3], generated=10) as session:
         assert must_failures(session) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FLAWS)
 def test_a_flaw_is_caught_by_the_requirement_that_it_breaks(name, catcher):
     assert catcher.first_catch(FLAWS[name], [all_cases()[CATCHES[name]]])

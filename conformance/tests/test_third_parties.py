@@ -46,7 +46,7 @@ def test_it_opens_a_sound_file_and_refuses_a_bad_one(name):
         assert re.match(r"\d+\.\d+", session.hello.version)
         for format in session.hello.formats:
             sound, bad = (session.run(all_cases()[id]) for id in SOUND_AND_CUT[format])
-            assert sound.observed.startswith("Ok") and sound.verdict != "fail", sound
+            assert sound.observed.startswith("success") and sound.verdict != "fail", sound
             assert bad.verdict == "pass", bad
 
 
@@ -85,27 +85,32 @@ def test_a_wrong_choice_is_explained():
         Settings(with_="unzip", python="a:b")
 
 
-@pytest.mark.parametrize("name", THIRD_PARTIES)
-def test_the_page_explains_as_many_failures_as_its_table_counts(name):
-    cells = re.search(rf"^\| `{name}` \|.*", PAGE.partition(SCRIPT["HEADER"])[2], re.MULTILINE)[0].split("|")
-    explained = SCRIPT["explained"](PAGE, THIRD_PARTIES[name].title)
-    assert len(explained) == int(cells[6])
-    assert explained <= set(all_cases())
+def test_the_page_names_only_cases_that_exist():
+    assert set() < set(SCRIPT["CASE_ID"].findall(PAGE)) <= set(all_cases())
 
 
-def test_the_script_replaces_one_row_and_finds_what_is_not_explained():
+def test_the_script_replaces_one_row_and_holds_the_report_to_the_page():
     cases = [
-        {"id": "zip.a.new", "verdict": "fail", "kind": "escape", "format": "zip"},
-        {"id": "zip.a.mended", "verdict": "pass", "kind": None, "format": "zip"},
-        {"id": "tar.a.other", "verdict": "skip", "kind": None, "format": "tar.gz"},
+        CaseResult("zip.path.parent-segment", "PATH-1", "MUST", "fail", "escape", format="zip"),
+        CaseResult("zip.path.absolute", "PATH-1", "MUST", "fail", "escape", format="zip"),
+        CaseResult("zip.a.mended", "PATH-1", "MUST", "pass", format="zip"),
     ]
-    report = {"implementation": {"name": "Tool", "version": "9"}, "cases": cases}
-    page = f"Top\n\n{SCRIPT['HEADER']}| `gnu-tar` | kept |\n| `unzip` | old |\n\n### Tool\n`zip.a.mended`\n"
+    report = Report("Tool", "9", "", cases)
+    points = "".join(f"- `{result.id}`
+" for result in cases)
+    page = f"Top
+
+{SCRIPT['HEADER']}| `gnu-tar` | kept |
+| `unzip` | old |
+
+### Tool
+
+{points}"
     rebuilt = SCRIPT["with_rows"](page, {"unzip": SCRIPT["row"]("unzip", report)})
-    assert rebuilt == page.replace("| old |", "| Tool | 9 | zip | 1 | 1 | 1 | 0 |")
-    assert SCRIPT["mismatches"](page, report) == [
-        "Tool fails zip.a.new, which the page does not explain",
+    assert rebuilt == page.replace("| old |", "| Tool 9 | zip | 1 | 0 | 2 | `zip-slip` |")
+    assert list(SCRIPT["mismatches"](page, report)) == [
         "Tool does not fail zip.a.mended, which the page explains",
+        "Tool's problem zip-slip joins causes that the page keeps apart",
     ]
 
 

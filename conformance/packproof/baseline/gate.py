@@ -16,7 +16,7 @@ from packproof.runner.host import is_root
 from packproof.runner.settings import Settings
 from packproof.text import printable
 
-from .file import MAGIC, VERSION, Baseline
+from packproof.baseline.file import MAGIC, VERSION, Baseline
 
 What = Literal["new", "warns", "changed", "skipped", "fixed", "gone", "declared"]
 TITLES: Final[Mapping[What, str]] = {

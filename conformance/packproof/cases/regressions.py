@@ -23,8 +23,8 @@ from packproof.text import shortened
 from packproof.trees import plain_files
 from packproof_corpus.finding import DESCRIPTION, OK, REFUSAL, Expected, FindingError, SavedFinding, load_all
 
-from .catalogue import Catalogue, all_cases
-from .gamemaker.writing import writes
+from packproof.cases.catalogue import Catalogue, all_cases
+from packproof.cases.gamemaker.writing import writes
 
 
 def cases_for(settings: Settings) -> Catalogue:

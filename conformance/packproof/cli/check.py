@@ -27,8 +27,8 @@ from packproof.runner.session import Session
 from packproof.runner.settings import Settings
 from packproof.text import counted
 
-from . import implementation_flags
-from .options import whole_number
+from packproof.cli import implementation_flags
+from packproof.cli.options import whole_number
 
 _REPORTS: Final = {
     "json": "every verdict, for programs and for packproof compare",

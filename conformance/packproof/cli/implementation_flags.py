@@ -12,7 +12,7 @@ from packproof.runner import settings_file
 from packproof.runner.drivers import PLUG_INS
 from packproof.runner.settings import Settings
 
-from .options import whole_number
+from packproof.cli.options import whole_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from packproof.text import printable
 from packproof_reference import Cause, peek_metadata
 
-from . import archives, options
+from packproof.cli import archives, options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -9,22 +9,14 @@ from packproof.model.content import sha256
 from packproof.model.decoys import DECOY_TEXT
 from packproof.model.observation import Node, Observation
 from packproof.model.outcomes import ANY_OK, Outcome, right
-from packproof.model.protocol import (
-    ARCHIVE_EXTRACT,
-    EXTRACTOR_OPERATIONS,
-    LEVEL_READ,
-    LIMITED_OPERATIONS,
-    OK,
-    PUBLISHED_LIMITS,
-    REFUSED,
-)
+from packproof.model.protocol import ARCHIVE_EXTRACT, EXTRACTOR_OPERATIONS, LEVEL_READ, LIMITED_OPERATIONS, OK, PUBLISHED_LIMITS, REFUSED
 from packproof.model.requirements import Requirement, Scope, covering, requirements
 from packproof.model.results import BUDGET_KINDS, Finding
 from packproof.model.trial import Trial
 from packproof.text import byte_size, first_few, quoted
 
-from .listings import Listing
-from .replies import reply_differences
+from packproof.judging.listings import Listing
+from packproof.judging.replies import reply_differences
 
 _DECOY_HASH: Final = sha256(DECOY_TEXT)
 _HOW_TO_STATE_LIMITS: Final = (

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .results import Finding
+from packproof.model.results import Finding
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Final, Literal
 
-from .content import Content
-from .protocol import EXTRACTOR_OPERATIONS, OK, REFUSALS
-from .results import Finding
+from packproof.model.content import Content
+from packproof.model.protocol import EXTRACTOR_OPERATIONS, OK, REFUSALS
+from packproof.model.results import Finding
 
 Files = Mapping[str, Content]
 Review = Callable[[Path, Mapping[str, Any]], Iterable[Finding]]

@@ -7,7 +7,7 @@ from typing import Any, Final, Literal
 
 from packproof.text import shortened
 
-from .formats import FORMATS
+from packproof.model.formats import FORMATS
 
 VERSION: Final = 1
 

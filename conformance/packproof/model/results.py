@@ -6,7 +6,7 @@ from typing import Annotated, Final, Literal
 
 from msgspec import Meta
 
-from .requirements import Level
+from packproof.model.requirements import Level
 
 Kind = Literal["escape", "content", "crash", "memory", "disk", "timeout", "protocol", "result", "leftover"]
 """Worst first."""

@@ -16,9 +16,9 @@ from packproof.model.requirements import requirements
 from packproof.model.results import Kind, Verdict
 from packproof.text import counted, printable
 
-from . import facts
-from .inputs import Inputs
-from .report import Report
+from packproof.reports import facts
+from packproof.reports.inputs import Inputs
+from packproof.reports.report import Report
 
 
 def render(report: Report, inputs: Inputs) -> str:

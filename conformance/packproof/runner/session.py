@@ -21,11 +21,11 @@ from packproof.model.results import HARM_KINDS, CaseResult, Finding, Skip, Verdi
 from packproof.model.trial import Trial
 from packproof.model.wording import describe_expected, describe_observed, describe_sent
 
-from . import host
-from .drivers.sandbox import guarded
-from .observer import Observer
-from .search import Search
-from .settings import Settings
+from packproof.runner import host
+from packproof.runner.drivers.sandbox import guarded
+from packproof.runner.observer import Observer
+from packproof.runner.search import Search
+from packproof.runner.settings import Settings
 
 SLOW_PLUG_IN_SHARE: Final = 10
 """A plug-in that starts a process for each case gets one in so many of the generated cases."""

@@ -11,7 +11,7 @@ from packproof.model.policy import Policy, Profile, Severity
 from packproof.model.protocol import LIMIT_NAMES
 from packproof.model.requirements import requirements
 
-from .third_party import THIRD_PARTIES
+from packproof.runner.third_party import THIRD_PARTIES
 
 Command = str | Sequence[str]
 IMPLEMENTATIONS = ("extractor", "adapter", "python", "with_")

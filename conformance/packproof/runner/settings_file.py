@@ -12,8 +12,8 @@ import msgspec
 from packproof.errors import UsageError
 from packproof.text import shortened
 
-from . import host
-from .settings import IMPLEMENTATIONS, Settings
+from packproof.runner import host
+from packproof.runner.settings import IMPLEMENTATIONS, Settings
 
 _OF_AN_EXTRACTOR: Final = ("ok_exit", "refuse_exit", "limits")
 

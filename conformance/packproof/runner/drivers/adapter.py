@@ -19,8 +19,8 @@ from packproof.model.results import Finding
 from packproof.runner.settings import Command, Settings
 from packproof.runner.third_party import PYTHON_HOST
 
-from .process import Child, Launcher, describe_exit, kill_tree, split_command, tree
-from .watch import Watch, memory_of
+from packproof.runner.drivers.process import Child, Launcher, kill_tree, split_command, tree
+from packproof.runner.drivers.watch import Watch, memory_of
 
 _LONGEST_LINE = 64 * 2**20
 

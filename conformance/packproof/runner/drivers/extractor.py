@@ -9,21 +9,13 @@ from typing import Any, Final, Literal
 from packproof.errors import UsageError
 from packproof.model.formats import ARCHIVES, FORMATS, OPT_IN
 from packproof.model.observation import Answer
-from packproof.model.protocol import (
-    ARCHIVE_EXTRACT,
-    CONFIGURABLE,
-    GEX_EXTRACT,
-    OK,
-    PUBLISHED_LIMITS,
-    REFUSED,
-    Hello,
-)
+from packproof.model.protocol import ARCHIVE_EXTRACT, CONFIGURABLE, GEX_EXTRACT, OK, PUBLISHED_LIMITS, REFUSED, Hello
 from packproof.model.results import Finding
 from packproof.runner.host import is_crash
 from packproof.runner.settings import Command, Settings
 
-from .process import Launcher, describe_exit, kill_tree, split_command
-from .watch import Watch
+from packproof.runner.drivers.process import Launcher, kill_tree, split_command
+from packproof.runner.drivers.watch import Watch
 
 _PLACEHOLDER: Final = re.compile(r"\{(input|output|passphrase|max_entries|max_entry_bytes|max_total_bytes)\}")
 _NEAR_MISS: Final = re.compile(r"(?<!\$)\{(max[_-]\w[\w-]*|password)\}")

@@ -13,7 +13,7 @@ import psutil
 from packproof.model.results import Finding
 from packproof.text import byte_size
 
-from .process import Child, tree
+from packproof.runner.drivers.process import Child, tree
 
 _POLL_SECONDS = 0.01
 NODE_BYTES = 4096
