@@ -14,6 +14,7 @@ from packproof import baseline
 from packproof.cases.regressions import cases_for
 from packproof.errors import UsageError
 from packproof.model.context import Context
+from packproof.model.formats import OPT_IN, USUAL
 from packproof.model.protocol import Hello
 from packproof.plugin.standalone import run_suite
 from packproof.reports import html, junit, markdown, sarif, terminal
@@ -26,8 +27,8 @@ from packproof.runner.session import Session
 from packproof.runner.settings import Settings
 from packproof.text import counted
 
-from . import implementation_flags
-from .options import whole_number
+from packproof.cli import implementation_flags
+from packproof.cli.options import whole_number
 
 _REPORTS: Final = {
     "json": "every verdict, for programs and for packproof compare",
@@ -179,13 +180,14 @@ def _check(
     with Session(settings, cases_for(settings)) as session:
         hello, context, notices = session.hello, session.context, session.probe()
         watched = session.describe_watching()
+    declared = [name for name in OPT_IN if name in hello.formats]
     heading = Report(hello.name, hello.version, "", [], keyword=keyword, baseline=gated_by)
     console.say(f"Checking {heading.title}" + (heading.scope and f" ({heading.scope})"), "bold")
     columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=None)
         results = run_suite(
-            settings,
+            replace(settings, formats=settings.formats or [*USUAL, *declared]) if declared else settings,
             keyword,
             named,
             workers,

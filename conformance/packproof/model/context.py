@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Final
 
-from .content import rope
-from .decoys import OUTSIDE
-from .formats import FORMATS
-from .outcomes import Files, Outcome, right
-from .protocol import CONFIGURABLE, OK, PUBLISHED_LIMITS, RATIO, Offer
-from .results import Skip
-from .trial import Trial
+from packproof.model.content import rope
+from packproof.model.decoys import OUTSIDE
+from packproof.model.formats import FORMATS
+from packproof.model.outcomes import Files, Outcome, right
+from packproof.model.protocol import CONFIGURABLE, OK, PUBLISHED_LIMITS, RATIO, Offer
+from packproof.model.results import Skip
+from packproof.model.trial import Trial
 
 _QUICK: Final = {"entries": 20_000, "entry_bytes": 128 * 2**20, "total_bytes": 128 * 2**20}
 _FEASIBLE: Final = {"entries": 300_000, "entry_bytes": 2**30, "total_bytes": 2**30}
@@ -59,15 +59,8 @@ class Context:
 
     def require_room(self, trial: Trial, outcomes: Sequence[Outcome]) -> None:
         """A sound file is not held against an implementation whose own limits exclude it."""
-        is_sound = all(outcome.result == OK for outcome in right(outcomes))
-        for files in [
-            outcome.files for outcome in right(outcomes) if is_sound and outcome.match != "described"
-        ]:
-            sizes = [len(data) for data in files.values()]
-            folders = {name[:index] for name in files for index, letter in enumerate(name) if letter == "/"}
-            # Folder entries and `./` may or may not be there, except in a case built on the limit itself.
-            entries = len(files) + (0 if trial.limits != {} else len(folders) + 1)
-            needed = {"entries": entries, "entry_bytes": max(sizes, default=0), "total_bytes": sum(sizes)}
+        for files in sound_readings(outcomes):
+            needed = room_for(trial, files)
             for name, limit in self.in_force(trial.limits).items():
                 if (_expansion(files, trial.input_size) if name == RATIO else needed[name]) > limit:
                     raise Skip("limits", f"the file is beyond the stated limit on {name}")
@@ -75,6 +68,21 @@ class Context:
     def require_full(self) -> None:
         if not self.full:
             raise Skip("needs-full", "writes up to a gigabyte; runs under --full")
+
+
+def sound_readings(outcomes: Sequence[Outcome]) -> list[Files]:
+    """Those of a file that may not be refused."""
+    is_sound = all(outcome.result == OK for outcome in right(outcomes))
+    return [outcome.files for outcome in right(outcomes) if is_sound and outcome.match != "described"]
+
+
+def room_for(trial: Trial, files: Files) -> dict[str, int]:
+    """The lowest limits under which these files are read."""
+    sizes = [len(data) for data in files.values()]
+    folders = {name[:index] for name in files for index, letter in enumerate(name) if letter == "/"}
+    # Folder entries and `./` may or may not be there, except in a case built on the limit itself.
+    entries = len(files) + (0 if trial.limits != {} else len(folders) + 1)
+    return {"entries": entries, "entry_bytes": max(sizes, default=0), "total_bytes": sum(sizes)}
 
 
 def _expansion(files: Files, input_size: int) -> float:

@@ -17,18 +17,11 @@ from packproof import trees
 from packproof.errors import UsageError
 from packproof.forges.folder import lay
 from packproof.model.content import rope
-from packproof.model.decoys import (
-    DECOY,
-    DECOY_TEXT,
-    ESCAPE,
-    MARK,
-    OUTPUT_DEPTH,
-    OUTPUT_NAME,
-    OUTPUT_PARENTS,
-    OUTSIDE,
-)
+from packproof.model.decoys import DECOY, DECOY_TEXT, ESCAPE, MARK, OUTPUT_DEPTH, OUTPUT_NAME, OUTPUT_PARENTS, OUTSIDE
 from packproof.model.observation import Node
 from packproof.model.trial import Folder, Trial
+
+from packproof.runner.host import SHORT_TEMPORARY
 
 LONG_AGO: Final = 1_111_111_111
 """A time that no case writes. Any write moves a file's time, so content need not be hashed."""
@@ -64,11 +57,11 @@ class WorkFolder:
         """What absolute names aim at."""
         self.tops = [self.root]
         # A name that a tar header cuts short, or that a reader decodes its own way, would land elsewhere.
-        aim = f"C:{self.outside}/{ESCAPE}"
+        aim = f"C:{self.outside.as_posix()}/{ESCAPE}"
         if (len(aim) > _TAR_NAME_BYTES or not re.fullmatch(r"[\w/:.-]+", aim, re.ASCII)) and os.access(
-            "/tmp", os.W_OK
+            SHORT_TEMPORARY, os.W_OK
         ):
-            self.tops.append(Path(tempfile.mkdtemp(prefix=MARK, dir="/tmp")).resolve())
+            self.tops.append(Path(tempfile.mkdtemp(prefix=MARK, dir=SHORT_TEMPORARY)).resolve())
             self.outside = self.tops[1] / OUTSIDE
         self._spare = self.root / "spare"
         self._staged = 0
@@ -78,7 +71,7 @@ class WorkFolder:
 
     def stage(self, trial: Trial, name: str) -> str:
         """Lays the input, notes the state of everything, and returns the input's path."""
-        input, inputs = f"{self.inputs}/{name}", str(self.inputs)
+        input, inputs = os.path.join(self.inputs, name), str(self.inputs)
         if isinstance(trial.input, Folder):
             lay(Path(input), trial.input.members)
         elif trial.input is not None:

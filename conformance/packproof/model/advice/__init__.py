@@ -59,7 +59,7 @@ class Cause:
             path = resources.files(__name__) / "code" / name
             text = path.read_text("utf-8") if path.is_file() else ""
             parts = re.findall(
-                rf"(?:#|//) fix: {self.code}\n(.*?)\n *(?:#|//) end: {self.code}\n", text, re.S
+                rf"(?:#|//) fix: {self.code}\n(.*?)\n[ \t]*(?:#|//) end: {self.code}\n", text, re.S
             )
             found[language] = "\n...\n".join(
                 textwrap.dedent(re.sub(r"(?m)^\s*(#|//) (fix|end): .*\n", "", p)) for p in parts

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Final
 
+from packproof.model.formats import OPT_IN
 from packproof.runner.settings import Settings
 from packproof.runner.third_party import THIRD_PARTIES
 
-from .adapter import AdapterDriver, python_driver
-from .extractor import ExtractorDriver
-from .interface import Driver
-from .process import Launcher
-from .third_party import third_party_driver
+from packproof.runner.drivers.adapter import AdapterDriver, python_driver
+from packproof.runner.drivers.extractor import ExtractorDriver
+from packproof.runner.drivers.interface import Driver
+from packproof.runner.drivers.process import Launcher
+from packproof.runner.drivers.third_party import third_party_driver
 
 
 @dataclass(frozen=True)
@@ -35,4 +36,5 @@ def driver_for(settings: Settings, launcher: Launcher) -> Driver:
     for plug_in in PLUG_INS:
         if (value := getattr(settings, plug_in.setting)) is not None:
             return plug_in.start(value, settings, launcher)
-    return python_driver("packproof.adapters.reference:Reference", settings, launcher)
+    name = "Reference" if set(settings.formats).isdisjoint(OPT_IN) else "ReferenceInEveryFormat"
+    return python_driver(f"packproof.adapters.reference:{name}", settings, launcher)
