@@ -19,6 +19,9 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 24
+      - uses: actions/setup-dotnet@v5
+        with:
+          dotnet-version: 10.0.x
       - run: bash .ci/run
 
   # The tests that need no sandbox and no Debian package, and then the whole suite on the reference.

@@ -102,45 +102,47 @@ def test_an_unpacker_passes_what_it_claims_to_fix(language, tool, tmp_path):
     }
 
 
+# For each region of unpack.py, a case, and the edits that take its check away.
+UNDONE = {
+    "names": ("tar.path.several-parents", {'".." in parts': "False"}),
+    "links": (
+        "tar.link.left-pointing-out",
+        {'raise Refused(f"{entry.name!r} is a link")': "tar.extract(entry, output.folder); continue"},
+    ),
+    "modes": (
+        "tar.special.fifo",
+        {'raise Refused(f"{entry.name!r} is not a file or a folder")': "tar.extract(entry, output.folder)"},
+    ),
+    "errors": ("zip.field.version-from-the-future", {"except Exception": "except Refused"}),
+    "limits": ("zip.limit.total-over", {"self.left < 0": "False"}),
+    "gzip": ("gzip.damage.before-long-padding", {"while stream.read(1 << 16)": "while False"}),
+    "tar-end": ("tar.damage.header", {'raise Refused(f"bad tar header: {error}") from error': "pass"}),
+    "crc": ("zip.damage.size-overstated", {"os.path.getsize(path) != size": "False"}),
+    "create": ("tar.collision.duplicate", {"key in self.files": "False", '"xb"': '"wb"'}),
+    "staging": (
+        "zip.leftover.bad-crc",
+        {
+            "tempfile.TemporaryDirectory(": "__import__('contextlib').nullcontext(tempfile.mkdtemp(",
+            "dir=folder)": "dir=folder))",
+        },
+    ),
+}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("region", "check", "without", "id"),
-    [
-        ("names", '".." in parts', "False", "tar.path.parent-segment"),
-        (
-            "links",
-            'raise Refused(f"{entry.name!r} is a link")',
-            "tar.extract(entry, output.folder); continue",
-            "tar.link.left-pointing-out",
-        ),
-        (
-            "modes",
-            'raise Refused(f"{entry.name!r} is not a file or a folder")',
-            "tar.extract(entry, output.folder)",
-            "tar.special.fifo",
-        ),
-        ("errors", "except Exception", "except Refused", "tar.field.size-negative"),
-        ("limits", "self.left < 0", "False", "zip.limit.total-over"),
-        ("gzip", "while stream.read(1 << 16)", "while False", "gzip.damage.before-long-padding"),
-        ("tar-end", 'raise Refused(f"bad tar header: {error}") from error', "pass", "tar.damage.header"),
-        ("crc", "os.path.getsize(path) != size", "False", "zip.damage.size-overstated"),
-        ("create", "key in self.files", "False", "zip.collision.case"),
-        (
-            "staging",
-            "tempfile.TemporaryDirectory(dir=folder)",
-            "__import__('contextlib').nullcontext(tempfile.mkdtemp(dir=folder))",
-            "zip.leftover.bad-crc",
-        ),
-    ],
-)
-def test_a_claimed_case_fails_without_its_check(region, check, without, id, tool, tmp_path):
+@pytest.mark.parametrize("region", sorted({cause.code for cause in QUOTING}))
+def test_a_claimed_case_fails_without_its_check(region, tool, tmp_path):
     tool("bwrap")
+    id, edits = UNDONE[region]
     assert id in claimed_by(region)
-    assert check in next(cause for cause in QUOTING if cause.code == region).snippets()["Python"]
     settings, source = BUILDERS["Python"](tmp_path, tool), tmp_path / "unpack.py"
-    verdicts = []
-    for text in (source.read_text("utf-8"), source.read_text("utf-8").replace(check, without)):
-        source.write_text(text, "utf-8")
+
+    def verdict():
         with session(settings | {"strict": True}) as running:
-            verdicts.append(running.run(all_cases()[id]).verdict)
-    assert verdicts == ["pass", "fail"]
+            return running.run(all_cases()[id]).verdict
+
+    assert verdict() == "pass"
+    for check, without in edits.items():
+        assert check in next(cause for cause in QUOTING if cause.code == region).snippets()["Python"]
+        source.write_text(source.read_text("utf-8").replace(check, without), "utf-8")
+    assert verdict() == "fail"
