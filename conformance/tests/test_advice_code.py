@@ -118,7 +118,8 @@ UNDONE = {
     "gzip": ("gzip.damage.before-long-padding", {"while stream.read(1 << 16)": "while False"}),
     "tar-end": ("tar.damage.header", {'raise Refused(f"bad tar header: {error}") from error': "pass"}),
     "crc": ("zip.damage.size-overstated", {"os.path.getsize(path) != size": "False"}),
-    "create": ("tar.collision.duplicate", {"key in self.files": "False", '"xb"': '"wb"'}),
+    # An extractor may keep either of two duplicates, so only a file that mixes them shows the check.
+    "create": ("tar.collision.duplicate-shorter", {"key in self.files": "False", '"xb"': '"ab"'}),
     "staging": (
         "zip.leftover.bad-crc",
         {

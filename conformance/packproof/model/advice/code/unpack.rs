@@ -70,8 +70,8 @@ impl Output {
             return Err(format!("{name:?} has the wrong size").into());
         }
         // end: tar-end
-        // end: crc
         Ok(())
+        // end: crc
     }
 }
 
