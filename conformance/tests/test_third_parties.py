@@ -96,16 +96,8 @@ def test_the_script_replaces_one_row_and_holds_the_report_to_the_page():
         CaseResult("zip.a.mended", "PATH-1", "MUST", "pass", format="zip"),
     ]
     report = Report("Tool", "9", "", cases)
-    points = "".join(f"- `{result.id}`
-" for result in cases)
-    page = f"Top
-
-{SCRIPT['HEADER']}| `gnu-tar` | kept |
-| `unzip` | old |
-
-### Tool
-
-{points}"
+    points = "".join(f"- `{result.id}`\n" for result in cases)
+    page = f"Top\n\n{SCRIPT['HEADER']}| `gnu-tar` | kept |\n| `unzip` | old |\n\n### Tool\n\n{points}"
     rebuilt = SCRIPT["with_rows"](page, {"unzip": SCRIPT["row"]("unzip", report)})
     assert rebuilt == page.replace("| old |", "| Tool 9 | zip | 1 | 0 | 2 | `zip-slip` |")
     assert list(SCRIPT["mismatches"](page, report)) == [
