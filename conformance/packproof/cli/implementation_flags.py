@@ -11,6 +11,7 @@ from packproof.model.policy import Profile
 from packproof.runner import settings_file
 from packproof.runner.drivers import PLUG_INS
 from packproof.runner.settings import Settings
+from packproof.runner.templates.bundled import BUNDLED
 
 from .options import whole_number
 
@@ -26,6 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_words,
         metavar="A,B",
         help=f"only these of {','.join(FORMATS)}",
+    )
+    choice.add_argument(
+        "--template",
+        metavar="FILE",
+        help=f"send each case inside this zip or tar.gz of yours; {' and '.join(BUNDLED)} are bundled",
+    )
+    choice.add_argument(
+        "--template-hook", metavar="FILE.py:FUNCTION", help="redoes the template's index for each case"
     )
     kept = choice.add_mutually_exclusive_group()
     kept.add_argument(

@@ -2,16 +2,21 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import Final
 
 from packproof.errors import UsageError
+from packproof.forges.containers import BOTH
+from packproof.forges.plain import PLAIN, members
+from packproof.model.case import trial_from
 from packproof.model.content import MIB
 from packproof.model.context import Context
+from packproof.model.formats import FORMATS
 from packproof.model.observation import Observation
-from packproof.model.outcomes import Outcome
+from packproof.model.outcomes import Outcome, opens
 from packproof.model.protocol import CONFIGURABLE, OK, PUBLISHED_LIMITS
 from packproof.model.results import Finding
 from packproof.model.trial import Trial
@@ -26,6 +31,8 @@ from .drivers.sandbox import sandbox_for
 from .drivers.watch import NODE_BYTES, Watch, disk_use
 from .janitor import Janitor
 from .settings import Settings
+from .templates import loading
+from .templates.fitting import Fitted, Fitter
 from .work_folder import WorkFolder
 from .writes.monitor import Monitor
 from .writes.staging import is_within
@@ -39,6 +46,9 @@ class Observer:
         self, settings: Settings, start: Callable[[Settings, Launcher], Driver] = driver_for
     ) -> None:
         self._settings = settings
+        self._fitter = fitter = (
+            Fitter(loading.load(settings.template, settings.template_hook)) if settings.template else None
+        )
         self._work = work = WorkFolder()
         with ExitStack() as stack:
             self._janitor = Janitor(work.root.name, [str(top) for top in work.tops])
@@ -54,12 +64,14 @@ class Observer:
             stack.callback(self._launcher.close)
             self._driver = start(settings, self._launcher)
             stack.callback(self._driver.stop, politely=True)
+            self.hello = hello = fitter.narrowed(self._driver.hello) if fitter else self._driver.hello
             self._resources = stack.pop_all()
-        self.hello = hello = self._driver.hello
         places = work.store.as_posix(), work.inputs.as_posix()
+        offer = fitter.left_of(hello.limits) if fitter else hello.limits
         self.context = Context(
-            *places, hello.formats, hello.limits, settings.full, far_outside=work.outside.as_posix()
+            *places, hello.formats, offer, settings.full, far_outside=work.outside.as_posix()
         )
+        self._must_learn = fitter is not None
         self._plain_seconds = 0.0
         self._plain_memory = 0
         self._has_served = False
@@ -115,6 +127,11 @@ class Observer:
         A hurried request is one of thousands, whose failures are confirmed later. It gets less time, and an
         escape does not cost it a restart.
         """
+        if self._must_learn and not is_probe:
+            self._learn(op)
+        fitted = self._fitter.fit(trial, self.context.offer) if self._fitter else None
+        if fitted:
+            trial, name = fitted.trial, fitted.trial.name or name
         outcomes, limits = trial.expect.outcomes(op), self.context.in_force(trial.limits)
         budgets = budgets_for(trial, outcomes, limits, self._settings)
         if hurried:
@@ -125,7 +142,7 @@ class Observer:
             self.restart(politely=True)
         is_clean = needs_repair = False
         try:
-            seen = self._send(op, trial, self._work.stage(trial, name), outcomes, budgets, is_probe)
+            seen = self._send(op, trial, fitted, self._work.stage(trial, name), outcomes, budgets, is_probe)
             is_clean = not (seen.escapes or seen.answer.fault or seen.temporary or seen.staged_bytes > MIB)
             needs_repair = hurried and not is_clean and not seen.answer.fault and self._work.is_whole()
             return seen
@@ -138,6 +155,15 @@ class Observer:
             else:
                 self.restart()
 
+    def _learn(self, op: str) -> None:
+        """Where files land must be known before a hostile one is sent, even if the caller sent no probe."""
+        for container in BOTH:
+            if self._must_learn and container.format in self.hello.formats:
+                plain = partial(container.trial, members=members(), expect=opens(PLAIN))
+                name = FORMATS[container.format].input_name
+                self.observe(op, trial_from(plain, self.context), name, is_probe=True)
+        self._must_learn = False
+
     def _require_room(self, trial: Trial, budgets: Budgets) -> None:
         size = trial.input_size + (budgets.disk + MIB if trial.bomb else budgets.honest_disk)
         for folder in {
@@ -148,14 +174,19 @@ class Observer:
         if trial.bomb:
             host.require_memory(budgets.memory + self._plain_memory)
 
-    def _request(self, op: str, trial: Trial, input: str) -> dict[str, object]:
+    def _request(self, op: str, trial: Trial, input: str, added: Mapping[str, int]) -> dict[str, object]:
+        """The limits are raised by what a template has `added`."""
+        limits = {
+            name: most + added.get(name, 0)
+            for name, most in {**PUBLISHED_LIMITS, **(trial.limits or {})}.items()
+        }
         configurable = CONFIGURABLE in self.hello.limits.values() and trial.limits is not None
         return {
             "op": op,
             **({} if trial.input is None else {"input": input}),
             "store": str(self._work.store),
             "passphrase": trial.passphrase,
-            "limits": PUBLISHED_LIMITS | dict(trial.limits or {}) if configurable else None,
+            "limits": limits if configurable else None,
             **trial.fields,
         }
 
@@ -163,6 +194,7 @@ class Observer:
         self,
         op: str,
         trial: Trial,
+        fitted: Fitted | None,
         input: str,
         outcomes: Sequence[Outcome],
         budgets: Budgets,
@@ -181,7 +213,7 @@ class Observer:
                 resting_memory=self._plain_memory,
             )
             started = time.monotonic()
-            answer = self._driver.call(self._request(op, trial, input), watch)
+            answer = self._driver.call(self._request(op, trial, input, fitted.added if fitted else {}), watch)
             seconds = time.monotonic() - started
         is_quiet = monitor.sees_all and not (writes.touched_work_folder or writes.unseen)
         changes = writes.escapes | ({} if is_quiet else work.changes())
@@ -190,18 +222,24 @@ class Observer:
             return Observation(answer, escapes=escapes or ["changed the folders above the output folder"])
         reviewer = next((outcome.review for outcome in outcomes if outcome.review), None)
         review = (
-            list(reviewer(work.store, answer.reply))
+            list(reviewer(work.store / (fitted.folder if fitted else ""), answer.reply))
             if reviewer and answer.result == OK and not escapes
             else []
         )
         largest = max((len(data) for outcome in outcomes for data in outcome.files.values()), default=0)
         store = work.snapshot(work.store, max(largest, MIB))
+        stored = sum(max(node.size, NODE_BYTES) for node in store.values())
+        if self._fitter and fitted:
+            if is_probe and answer.result == OK:
+                self._fitter.learn(fitted, outcomes[0].files, store, writes.files)
+            store = self._fitter.without_template(fitted, store)
         if is_probe and answer.result == OK:
             monitor.learn(writes, [name for name, node in store.items() if node.kind == "file"])
+            self._must_learn = False
             self._plain_seconds = max(self._plain_seconds, seconds)
             self._plain_memory = max(self._plain_memory, watch.peak_memory)
         staged = sum(map(disk_use, writes.staged))
-        stored = staged + sum(max(node.size, NODE_BYTES) for node in store.values())
+        stored += staged
         if answer.fault is None and (excess := watch.check_disk(stored)):  # It may finish between two polls.
             answer = replace(answer, result=None, fault=excess)
         if answer.result != OK and not escapes and not (answer.fault and answer.fault.kind == "disk"):

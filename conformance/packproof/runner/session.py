@@ -128,14 +128,17 @@ class Session:
         count = self.settings.generated
         if count is None:
             count = family.size if self._observer.is_long_lived else family.size // SLOW_PLUG_IN_SHARE
-        blind_spots = []
+        blind_spots, unsent = [], []
 
         def attempt(recipe: Recipe) -> Finding | None:
             try:
                 trial = trial_from(partial(family.build, recipe), self.context)
-            except Skip:
+                seen = self._observer.observe(op, trial, case.input_name(trial), hurried=True)
+            except Skip as skip:
+                if skip.reason == "host":
+                    raise
+                unsent.append(recipe)
                 return None
-            seen = self._observer.observe(op, trial, case.input_name(trial), hurried=True)
             blind_spots.extend([_blindness(seen)] if seen.blind_spot and trial.aims_outside else [])
             findings = judge(requirements()[family.requirement(recipe)], op, trial, seen)
             return next(iter(self._policy.ranked(findings, op)), None)
@@ -156,7 +159,10 @@ class Session:
                 )
             if blind_spots:
                 raise blind_spots[0]
-            yield replace(self._result(case, op, _Attempt([]), None), sent=f"{search.sent} generated inputs")
+            yield replace(
+                self._result(case, op, _Attempt([]), None),
+                sent=f"{search.sent - len(unsent)} generated inputs",
+            )
         except Skip as skip:
             yield _skipped(case, skip)
 

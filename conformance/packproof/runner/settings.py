@@ -25,6 +25,8 @@ class Settings:
     python: str | None = None
     with_: str | None = None
     formats: Sequence[str] = ()
+    template: str | None = None
+    template_hook: str | None = None
     ok_exit: Sequence[int] = ()
     refuse_exit: Sequence[int] = ()
     limits: Mapping[str, int] = field(default_factory=dict)
@@ -65,6 +67,8 @@ class Settings:
                 raise UsageError(f"the rule for {id} is {level!r}; choose fail, warn or off")
         if self.extractor is None and (self.ok_exit or self.refuse_exit or self.limits):
             raise UsageError("--ok-exit, --refuse-exit and --limits describe an --extractor")
+        if self.template is None and self.template_hook is not None:
+            raise UsageError("--template-hook needs --template")
         if not all(
             number > 0
             for number in (self.timeout, self.memory_budget, self.disk_budget, *self.limits.values())
