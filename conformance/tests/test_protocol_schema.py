@@ -54,7 +54,9 @@ def test_real_traffic_of_every_operation_fits(monkeypatch):
     with Session(Settings(), all_cases()) as session:
         for case in [*plain, *(case for case in all_cases().values() if case.id.endswith(".plain"))]:
             session.run(case)
-    assert {request["op"] for request, _ in traffic} == {"hello", *protocol.OPERATIONS}
+    assert {request["op"] for request, _ in traffic} == {"hello", *protocol.OPERATIONS} - {
+        *protocol.FOLDERLESS_OPERATIONS
+    }
     for request, line in traffic:
         reply = json.loads(line)
         validator("hello_request" if request["op"] == "hello" else "request").validate(request)

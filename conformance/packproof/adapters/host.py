@@ -4,6 +4,7 @@ The operation `level.read` is the method `level_read`. It is given those keys of
 it names as parameters, and returns a result's name or a whole reply.
 """
 
+import hashlib
 import inspect
 import json
 import os
@@ -14,7 +15,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from packproof.model.protocol import OPERATIONS, VERSION
+from packproof.model.protocol import ARCHIVE_LIST, OK, OPERATIONS, VERSION
 
 
 def load(specifier: str) -> Any:
@@ -57,7 +58,26 @@ def call(method: Callable[..., Any], request: Mapping[str, Any]) -> dict[str, An
     takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     wanted = request.keys() - {"id", "op"} if takes_all else request.keys() & parameters.keys()
     reply = method(**{key: request[key] for key in wanted})
+    if request["op"] == ARCHIVE_LIST and isinstance(reply, Mapping):
+        return _listed(reply)
     return dict(reply) if isinstance(reply, Mapping) else {"result": reply}
+
+
+def _listed(reply: Mapping[str, Any]) -> dict[str, Any]:
+    """A dict of names to bytes may stand for "files", or for the whole reply."""
+    if _are_files(reply):
+        reply = {"result": OK, "files": reply}
+    if not _are_files(reply.get("files")):
+        return dict(reply)
+    files = [
+        {"name": os.fsdecode(name), "size": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+        for name, data in reply["files"].items()
+    ]
+    return {**reply, "files": files}
+
+
+def _are_files(value: object) -> bool:
+    return isinstance(value, Mapping) and all(isinstance(data, bytes | bytearray) for data in value.values())
 
 
 def serve(specifier: str) -> None:

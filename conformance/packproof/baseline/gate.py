@@ -169,7 +169,7 @@ class Gate:
         case, recorded = self.cases[result.id], self.baseline.values
         # An extractor is asked gex.extract, which is no operation that anyone declares.
         ops = {*recorded.get("operations", "").split(), *self.hello.ops.difference(OPERATIONS)}
-        has_ops = ops.issuperset(case.ops) if case.procedure else not ops.isdisjoint(case.ops)
+        has_ops = ops.issuperset(case.ops) if case.procedure else not ops.isdisjoint(case.all_ops)
         is_off = result.skip_reason == "off"  # The line for the profile says so.
         return (
             has_ops and not is_off and {case.format, *case.needs} <= set(recorded.get("formats", "").split())

@@ -13,7 +13,14 @@ from packproof.model.case import Case
 from packproof.model.context import Context
 from packproof.model.formats import FORMATS
 from packproof.model.outcomes import Expect
-from packproof.model.protocol import GEX_EXTRACT, LEVEL_READ, OPERATIONS, PUBLISHED_LIMITS, REFUSALS
+from packproof.model.protocol import (
+    EXTRACTOR_OPERATIONS,
+    GEX_EXTRACT,
+    LEVEL_READ,
+    OPERATIONS,
+    PUBLISHED_LIMITS,
+    REFUSALS,
+)
 from packproof.model.requirements import requirements
 from packproof.model.results import Finding, Skip
 from packproof.model.trial import Bomb, Trial
@@ -52,7 +59,7 @@ def _case(name: str, saved: SavedFinding, folder: str) -> Case:
         (saved.requirement, tuple(requirements())),
         (saved.expected.requirement, tuple(requirements())),
         (saved.format, tuple(FORMATS)),
-        (saved.op, (*OPERATIONS, GEX_EXTRACT, "")),
+        (saved.op, (*OPERATIONS, *EXTRACTOR_OPERATIONS, "")),
         *((limit, tuple(PUBLISHED_LIMITS)) for limit in saved.limits),
     ):
         if value not in known:

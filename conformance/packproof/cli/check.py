@@ -177,7 +177,7 @@ def _check(
             f"every case was skipped, the first because {results[0].detail}" if results else "no case matches"
         )
         raise UsageError(f"nothing ran: {reason}")
-    if settings.extractor is not None and not settings.refuse_exit:
+    if (settings.extractor or settings.validator) and not settings.refuse_exit:
         notices.append(
             "An uncaught exception looks like a refusal until --refuse-exit lists the statuses that mean one."
         )

@@ -8,7 +8,7 @@ from typing import get_args
 
 from packproof.model.formats import FORMATS
 from packproof.model.policy import Profile
-from packproof.runner import settings_file
+from packproof.runner import headers, settings_file
 from packproof.runner.drivers import PLUG_INS
 from packproof.runner.settings import Settings
 from packproof.runner.templates.bundled import BUNDLED
@@ -36,12 +36,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     choice.add_argument(
         "--template-hook", metavar="FILE.py:FUNCTION", help="redoes the template's index for each case"
     )
+    choice.add_argument(
+        "--watch", metavar="DIR", help="the empty folder where it unpacks, if it is given no output folder"
+    )
+    choice.add_argument("--name", metavar="TEXT", help="what the reports call it")
     kept = choice.add_mutually_exclusive_group()
     kept.add_argument(
         "--config", type=Path, metavar="FILE", help="settings (default: packproof.toml or pyproject.toml)"
     )
     kept.add_argument("--no-config", action="store_true", help="read no settings file")
-    extractor = parser.add_argument_group("about an extractor")
+    extractor = parser.add_argument_group("about an extractor or a validator")
+    extractor.add_argument(
+        "--stdin", action=argparse.BooleanOptionalAction, help="it reads the archive from stdin"
+    )
+    extractor.add_argument(
+        "--chdir", action=argparse.BooleanOptionalAction, help="it unpacks into its current folder"
+    )
     extractor.add_argument(
         "--ok-exit", type=_numbers, metavar="N,N", help="the exit statuses that mean Ok (default 0)"
     )
@@ -56,6 +66,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_limits,
         metavar="NAME=N,...",
         help="its own limits: entries, entry_bytes, total_bytes, and ratio for how far content may expand",
+    )
+    service = parser.add_argument_group("about an HTTP service, which takes --limits too")
+    service.add_argument("--field", metavar="NAME", help="send a multipart form with the file in this field")
+    service.add_argument(
+        "--header",
+        action="append",
+        metavar="'NAME: VALUE'",
+        help="add a header; a name alone takes its value from PACKPROOF_HEADER_NAME",
+    )
+    service.add_argument(
+        "--start", metavar="COMMAND", help="run the server; {port} here and in the URL is a free port"
+    )
+    service.add_argument(
+        "--host-is-mine",
+        metavar="HOST",
+        help="send bombs to this host, which is not loopback but is yours to test",
     )
     judging = parser.add_argument_group("what counts as a failure")
     judging.add_argument(
@@ -113,7 +139,7 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
 
 
 def flags_for(settings: Settings) -> str:
-    """The flags that would give these settings again, quoted for a shell."""
+    """The flags that would give these settings again, quoted for a shell. Headers are only named."""
     defaults, words = Settings(), []
     for name, value in vars(settings).items():
         flag = "--" + settings_file.key_for(name)
@@ -123,12 +149,16 @@ def flags_for(settings: Settings) -> str:
             words.append(flag if value else f"--no-{flag[2:]}")
         elif name == "allow_write":
             words += [word for path in value for word in (flag, path)]
+        elif name == "header":
+            words += [word for header in value for word in (flag, headers.name_of(header))]
         elif isinstance(value, dict):
             words += [flag, ",".join(f"{key}={number}" for key, number in value.items())]
         elif isinstance(value, list | tuple):
             words += [
                 flag,
-                shlex.join(value) if name in ("extractor", "adapter") else ",".join(map(str, value)),
+                shlex.join(value)
+                if name in ("extractor", "adapter", "validator", "start")
+                else ",".join(map(str, value)),
             ]
         else:
             words += [flag, str(value)]

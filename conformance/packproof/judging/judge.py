@@ -10,8 +10,8 @@ from packproof.model.decoys import DECOY_TEXT
 from packproof.model.observation import Node, Observation
 from packproof.model.outcomes import ANY_OK, Outcome, right
 from packproof.model.protocol import (
-    ARCHIVE_EXTRACT,
     EXTRACTOR_OPERATIONS,
+    GENERAL_OPERATIONS,
     LEVEL_READ,
     LIMITED_OPERATIONS,
     OK,
@@ -41,6 +41,7 @@ def judge(requirement: Requirement, op: str, trial: Trial, seen: Observation) ->
         fault = "existing-link"
         return [Finding("escape", first_few(seen.escapes), covering(fault), fault)] if seen.escapes else []
     findings = [*_escapes(requirement, seen), *_faults(requirement, trial, seen)]
+    findings += seen.hazards if seen.answer.result == OK else ()
     if seen.answer.result not in (OK, None):
         findings += [*_dangers(requirement, op, seen), *_refusal(outcomes, seen)]
     elif seen.answer.result == OK and ANY_OK not in outcomes:
@@ -155,7 +156,7 @@ def _excess(requirement: Requirement, op: str, seen: Observation) -> Iterator[Fi
     for name, amount in zip(PUBLISHED_LIMITS, amounts, strict=True):
         if op in LIMITED_OPERATIONS and amount > seen.limits.get(name, amount):
             detail = f"reported success with {name} at {amount}, over the limit of {seen.limits[name]}"
-            scope: Scope = "container" if op in (ARCHIVE_EXTRACT, LEVEL_READ) else "Game Maker"
+            scope: Scope = "container" if op in (*GENERAL_OPERATIONS, LEVEL_READ) else "Game Maker"
             yield Finding(
                 "result",
                 detail,

@@ -12,7 +12,7 @@ from .context import Context
 from .family import Family, Recipe, name_of
 from .formats import FORMATS, format_of
 from .members import forged_paths
-from .protocol import ARCHIVE_EXTRACT, LEVEL_READ
+from .protocol import ARCHIVE_EXTRACT, FOLDERLESS_OPERATIONS, LEVEL_READ
 from .requirements import Requirement, requirements
 from .results import Finding
 from .trial import Trial
@@ -58,6 +58,12 @@ class Case:
     optional: bool = False
     """It uses a feature that need not be there. Refusing it is right if the control is refused too."""
     family: Family | None = None
+
+    @property
+    def all_ops(self) -> tuple[str, ...]:
+        """With those that stand in for archive.extract where there is no output folder."""
+        has_stand_ins = ARCHIVE_EXTRACT in self.ops and not self.procedure
+        return self.ops + FOLDERLESS_OPERATIONS * has_stand_ins
 
     def member(self, recipe: Recipe) -> "Case":
         """One of its family's cases."""
@@ -200,7 +206,7 @@ Probes = Mapping[tuple[str, str], Case]
 
 
 def probes(cases: Iterable[Case]) -> Probes:
-    return {(case.format, op): case for case in cases if case.probe for op in case.ops}
+    return {(case.format, op): case for case in cases if case.probe for op in case.all_ops}
 
 
 def control_of(case: Case, op: str, cases: Mapping[str, Case], plainest: Probes) -> Case | None:

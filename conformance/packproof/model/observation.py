@@ -51,3 +51,9 @@ class Observation:
     blind_spot: str = ""
     """Why an escape from a folder of the implementation's own would not have been seen."""
     is_host_blind: bool = False
+    hazards: Sequence[Finding] = ()
+    """What an Ok lets through to whatever comes after the implementation."""
+    has_output: bool = True
+    """False where only the answer can be seen."""
+    is_measured: bool = True
+    """False for a process whose memory is out of sight."""

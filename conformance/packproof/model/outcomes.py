@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Final, Literal
 
 from .content import Content
-from .protocol import EXTRACTOR_OPERATIONS, OK, REFUSALS
+from .protocol import ARCHIVE_LIST, EXTRACTOR_OPERATIONS, FOLDERLESS_OPERATIONS, OK, REFUSALS
 from .results import Finding
 
 Files = Mapping[str, Content]
@@ -85,6 +85,11 @@ class Expect:
             opened.append(
                 Outcome(OK, "at-least", self.harmless, breaks=None if extractor else self.repair_breaks)
             )
+        if op == ARCHIVE_LIST:  # A review reads the output folder. Without one, the limits are still held.
+            opened = [replace(each, review=lambda *_: ()) if each.review else each for each in opened]
+        elif op in FOLDERLESS_OPERATIONS:  # Only the answer can be seen.
+            rules = dict.fromkeys(each.breaks for each in opened)
+            opened = [Outcome(OK, description="nothing more to show", breaks=rule) for rule in rules]
         left: Match = "any" if self.no_trace_of is None else "empty"
         results = REFUSALS if extractor and self.refusals else self.refusals
         return [

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Final, Literal
 
 from .protocol import GENERAL_OPERATIONS
 from .requirements import Level, requirements
@@ -10,6 +10,8 @@ from .results import Finding
 
 Profile = Literal["uploads", "archiver"]
 Severity = Literal["fail", "warn", "off"]
+HANDED_ON: Final = "handed-on"
+"""The fault of giving a caller an unsafe name, which a general parser may leave to that caller."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Policy:
             levels: dict[Severity, Level | None] = {"fail": "MUST", "warn": "SHOULD", "off": None}
             return levels[self.rules[rule.id]]
         takes_uploads = self.profile == "uploads" or op not in GENERAL_OPERATIONS
+        if finding.fault == HANDED_ON and not takes_uploads:
+            return "SHOULD"
         return "MUST" if takes_uploads and finding.fault in rule.fails_uploads else rule.level
 
     def ranked(self, findings: Iterable[Finding], op: str) -> list[Finding]:

@@ -1,6 +1,7 @@
 """The adapter protocol, version 1: its words, and the checks on what an implementation says."""
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Final, Literal
@@ -24,16 +25,23 @@ REFUSED: Final = "Refused"
 
 LEVEL_READ: Final = "level.read"
 ARCHIVE_EXTRACT: Final = "archive.extract"
+ARCHIVE_LIST: Final = "archive.list"
+ARCHIVE_VALIDATE: Final = "archive.validate"
+ARCHIVE_UPLOAD: Final = "archive.upload"
+"""What `--http` is asked when only its status can be seen. It is no part of the protocol."""
+FOLDERLESS_OPERATIONS: Final = (ARCHIVE_LIST, ARCHIVE_VALIDATE, ARCHIVE_UPLOAD)
+"""They get the cases of archive.extract, and leave no output folder to look at."""
 GEX_EXTRACT: Final = "gex.extract"
 """What `--extractor --formats gex` is asked. It is no part of the protocol."""
-EXTRACTOR_OPERATIONS: Final = (ARCHIVE_EXTRACT, GEX_EXTRACT)
-GENERAL_OPERATIONS: Final = (ARCHIVE_EXTRACT,)
+EXTRACTOR_OPERATIONS: Final = (ARCHIVE_EXTRACT, *FOLDERLESS_OPERATIONS, GEX_EXTRACT)
+GENERAL_OPERATIONS: Final = (ARCHIVE_EXTRACT, *FOLDERLESS_OPERATIONS)
 """Those that a general archiver has, and so the only ones that a profile bears on."""
-LIMITED_OPERATIONS: Final = (ARCHIVE_EXTRACT, LEVEL_READ, "gex.read", "dat.read")
+LIMITED_OPERATIONS: Final = (ARCHIVE_EXTRACT, ARCHIVE_LIST, LEVEL_READ, "gex.read", "dat.read")
 """Those in which each file of the output folder is one entry of the input."""
 OPERATIONS: Final = (
     *(ARCHIVE_EXTRACT, LEVEL_READ, "level.sniff", "level.peek", "level.export"),
     *("ged.read", "ged.write", "gex.read", "gex.write", "gex.install", "dat.read", "dat.write"),
+    *(ARCHIVE_LIST, ARCHIVE_VALIDATE),
 )
 
 PUBLISHED_LIMITS: Final = {"entries": 4096, "entry_bytes": 512 * 2**20, "total_bytes": 2**30}
@@ -97,8 +105,26 @@ def check_reply(message: dict[str, Any], request_id: int) -> None:
         )
 
 
+def listed_files(reply: Mapping[str, Any]) -> list[tuple[str, int, str]]:
+    """The name, size and hash of each file in an Ok reply to archive.list."""
+    files = reply.get("files")
+    for file in files if isinstance(files, list) else [files]:
+        if not (
+            isinstance(files, list)
+            and isinstance(file, dict)
+            and isinstance(file.get("name"), str)
+            and type(file.get("size")) is int
+            and re.fullmatch(r"[0-9a-fA-F]{64}", str(file.get("sha256")))
+        ):
+            raise ProtocolError(
+                'an Ok reply to archive.list needs "files", a list of {"name","size","sha256"} '
+                f"with the hash in hex, and had {_shown(file)}"
+            )
+    return [(file["name"], file["size"], file["sha256"].lower()) for file in reply["files"]]
+
+
 def _shown(message: object) -> str:
-    return shortened(json.dumps(message), 200)
+    return shortened(json.dumps(message, default=repr), 200)
 
 
 def _words(message: dict[str, Any], key: str, known: Collection[str]) -> frozenset[str]:

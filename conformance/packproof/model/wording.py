@@ -49,7 +49,7 @@ def _success(outcome: Outcome) -> str:
                 "contents": f"the content of {counted(len(outcome.files), 'file')} under any names",
                 "at-least": "the hostile entry renamed or dropped and the other files exact",
                 "described": outcome.description,
-            }.get(outcome.match, "any files")
+            }.get(outcome.match, outcome.description or "any files")
         )
     return f"success, with {' and '.join(parts)}"
 
@@ -61,7 +61,7 @@ def describe_observed(seen: Observation) -> str:
     said = {OK: "success", REFUSED: "a refusal"}.get(str(answer.result), f"the refusal {answer.result}")
     said += f" ({shortened(answer.message, 200)})" if answer.message else ""
     names = [name for name, node in seen.store.items() if node.kind != "folder"]
-    return f"{said}, with {_files(names)}" if names or answer.result == OK else said
+    return f"{said}, with {_files(names)}" if names or (answer.result == OK and seen.has_output) else said
 
 
 def _files(names: Collection[str]) -> str:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Final
@@ -11,13 +11,22 @@ from typing import Final
 from packproof.errors import UsageError
 from packproof.forges.containers import BOTH
 from packproof.forges.plain import PLAIN, members
+from packproof.judging import hazards
 from packproof.model.case import trial_from
 from packproof.model.content import MIB
 from packproof.model.context import Context
 from packproof.model.formats import FORMATS
 from packproof.model.observation import Observation
 from packproof.model.outcomes import Outcome, opens
-from packproof.model.protocol import CONFIGURABLE, OK, PUBLISHED_LIMITS
+from packproof.model.protocol import (
+    ARCHIVE_LIST,
+    ARCHIVE_UPLOAD,
+    ARCHIVE_VALIDATE,
+    CONFIGURABLE,
+    FOLDERLESS_OPERATIONS,
+    OK,
+    PUBLISHED_LIMITS,
+)
 from packproof.model.results import Finding
 from packproof.model.trial import Trial
 from packproof.text import byte_size, quoted
@@ -27,18 +36,21 @@ from .budgets import Budgets, budgets_for
 from .drivers import driver_for
 from .drivers.interface import Driver
 from .drivers.process import Launcher
-from .drivers.sandbox import sandbox_for
+from .drivers.sandbox import sandbox_for, writable_for
 from .drivers.watch import NODE_BYTES, Watch, disk_use
 from .janitor import Janitor
+from .output import Collector
 from .settings import Settings
 from .templates import loading
 from .templates.fitting import Fitted, Fitter
+from .watched_folder import WatchedFolder
 from .work_folder import WorkFolder
-from .writes.monitor import Monitor
+from .writes.monitor import Monitor, Writes
 from .writes.staging import is_within
 
 _UNNOTICED_GROWTH: Final = 16 * MIB
 _HURRIED_SECONDS: Final = 2
+_ANSWER_ONLY: Final = (ARCHIVE_VALIDATE, ARCHIVE_UPLOAD)
 
 
 class Observer:
@@ -54,8 +66,11 @@ class Observer:
             self._janitor = Janitor(work.root.name, [str(top) for top in work.tops])
             stack.callback(self._janitor.close)
             work.build()
+            self._watched = watched = WatchedFolder(settings.watch, self._janitor) if settings.watch else None
+            if watched:
+                stack.callback(watched.close)
             wrapper, no_bubblewrap = sandbox_for(settings, work)
-            writable = settings.allow_write if settings.sandbox and not wrapper else None
+            writable = writable_for(settings) if settings.sandbox and not wrapper else None
             self._monitor = Monitor(work, self._janitor, writable, is_wanted=settings.watch_writes)
             stack.callback(self._monitor.close)
             if writable is not None and not self._monitor.is_available:
@@ -64,14 +79,18 @@ class Observer:
             stack.callback(self._launcher.close)
             self._driver = start(settings, self._launcher)
             stack.callback(self._driver.stop, politely=True)
-            self.hello = hello = fitter.narrowed(self._driver.hello) if fitter else self._driver.hello
+            if watched:
+                watched.keep_what_is_there()
+            hello = fitter.narrowed(self._driver.hello) if fitter else self._driver.hello
+            self.hello = hello = replace(hello, name=settings.name or hello.name)
             self._resources = stack.pop_all()
         places = work.store.as_posix(), work.inputs.as_posix()
         offer = fitter.left_of(hello.limits) if fitter else hello.limits
         self.context = Context(
             *places, hello.formats, offer, settings.full, far_outside=work.outside.as_posix()
         )
-        self._must_learn = fitter is not None
+        self._collector = Collector(work, watched, fitter)
+        self._must_learn = bool(fitter or watched or settings.http)
         self._plain_seconds = 0.0
         self._plain_memory = 0
         self._has_served = False
@@ -96,9 +115,14 @@ class Observer:
 
     def describe_watching(self) -> str:
         if blind_spot := self._monitor.blind_spot:
+            if self.hello.ops <= {*FOLDERLESS_OPERATIONS}:
+                return f"Its writes were not watched, because {blind_spot}."
             return f"Only the folders around the output folder were watched, because {blind_spot}."
         ours = str(self._work.temporary)
         places = sorted({str(pattern).replace(ours, "$TMPDIR") for pattern in self._monitor.staging.patterns})
+        if self._watched or self.hello.ops <= {*FOLDERLESS_OPERATIONS}:
+            unpacks = f" It unpacks in {', '.join(places)}." * bool(places)
+            return f"Every write was watched, wherever it went.{unpacks}"
         where = f"in {', '.join(places)} as well as" if places else "straight into"
         return f"Every write was watched, wherever it went. It unpacks {where} the output folder."
 
@@ -129,7 +153,11 @@ class Observer:
         """
         if self._must_learn and not is_probe:
             self._learn(op)
-        fitted = self._fitter.fit(trial, self.context.offer) if self._fitter else None
+        fitted = (
+            self._fitter.fit(trial, self.context.offer, is_unseen=op in _ANSWER_ONLY)
+            if self._fitter
+            else None
+        )
         if fitted:
             trial, name = fitted.trial, fitted.trial.name or name
         outcomes, limits = trial.expect.outcomes(op), self.context.in_force(trial.limits)
@@ -142,7 +170,10 @@ class Observer:
             self.restart(politely=True)
         is_clean = needs_repair = False
         try:
-            seen = self._send(op, trial, fitted, self._work.stage(trial, name), outcomes, budgets, is_probe)
+            looks_around = not self._monitor.sees_all
+            with self._watched.receiving(looks_around=looks_around) if self._watched else nullcontext():
+                input = self._work.stage(trial, name)
+                seen = self._send(op, trial, fitted, input, outcomes, budgets, is_probe)
             is_clean = not (seen.escapes or seen.answer.fault or seen.temporary or seen.staged_bytes > MIB)
             needs_repair = hurried and not is_clean and not seen.answer.fault and self._work.is_whole()
             return seen
@@ -168,6 +199,7 @@ class Observer:
         size = trial.input_size + (budgets.disk + MIB if trial.bomb else budgets.honest_disk)
         for folder in {
             str(self._work.root),
+            *filter(None, [self._settings.watch]),
             *filter(os.path.isdir, (p.anchor for p in self._monitor.staging.patterns)),
         }:
             host.require_disk(folder, size, size // NODE_BYTES if trial.bomb else len(trial.paths))
@@ -207,59 +239,71 @@ class Observer:
                 seconds=budgets.seconds + 10 * self._plain_seconds,
                 memory=budgets.memory_ceiling,
                 disk=budgets.disk,
-                disk_use=lambda: (
-                    sum(map(disk_use, (str(work.root), *writes.staged))) - work.input_bytes - resting_disk
-                ),
+                disk_use=lambda: sum(map(disk_use, self._places(writes))) - work.input_bytes - resting_disk,
                 resting_memory=self._plain_memory,
             )
             started = time.monotonic()
             answer = self._driver.call(self._request(op, trial, input, fitted.added if fitted else {}), watch)
             seconds = time.monotonic() - started
+        monitor.blind_spot = watch.unseen or monitor.blind_spot
         is_quiet = monitor.sees_all and not (writes.touched_work_folder or writes.unseen)
         changes = writes.escapes | ({} if is_quiet else work.changes())
+        changes |= self._watched.escapes() if self._watched else {}
         escapes = [f"{change} {quoted(self._shown(path))}" for path, change in sorted(changes.items())]
         if not is_quiet and not work.is_whole():
             return Observation(answer, escapes=escapes or ["changed the folders above the output folder"])
-        reviewer = next((outcome.review for outcome in outcomes if outcome.review), None)
-        review = (
-            list(reviewer(work.store / (fitted.folder if fitted else ""), answer.reply))
-            if reviewer and answer.result == OK and not escapes
-            else []
+        has_opened = is_probe and answer.result == OK
+        output = self._collector.collect(
+            op,
+            fitted,
+            outcomes,
+            answer,
+            reviews=answer.result == OK and not escapes,
+            staged=writes.files if has_opened else None,
         )
-        largest = max((len(data) for outcome in outcomes for data in outcome.files.values()), default=0)
-        store = work.snapshot(work.store, max(largest, MIB))
-        stored = sum(max(node.size, NODE_BYTES) for node in store.values())
-        if self._fitter and fitted:
-            if is_probe and answer.result == OK:
-                self._fitter.learn(fitted, outcomes[0].files, store, writes.files)
-            store = self._fitter.without_template(fitted, store)
-        if is_probe and answer.result == OK:
-            monitor.learn(writes, [name for name, node in store.items() if node.kind == "file"])
+        if has_opened:
+            writes.reached_output |= any(map(self._is_in_watched, writes.files))
+            files = [name for name, node in output.nodes.items() if node.kind == "file"]
+            monitor.learn(writes, [] if op in FOLDERLESS_OPERATIONS else files)
             self._must_learn = False
             self._plain_seconds = max(self._plain_seconds, seconds)
             self._plain_memory = max(self._plain_memory, watch.peak_memory)
-        staged = sum(map(disk_use, writes.staged))
-        stored += staged
-        if answer.fault is None and (excess := watch.check_disk(stored)):  # It may finish between two polls.
-            answer = replace(answer, result=None, fault=excess)
+        staged = sum(disk_use(path) for path in list(writes.staged) if not self._is_in_watched(path))
+        # It may finish between two polls.
+        if answer.fault is None and (fault := output.fault or watch.check_disk(staged + output.disk_bytes)):
+            answer = replace(answer, result=None, fault=fault)
         if answer.result != OK and not escapes and not (answer.fault and answer.fault.kind == "disk"):
             host.require_disk(work.root, MIB // 4, 1)  # Something else may have filled it meanwhile.
         looks_for_leftovers = any(outcome.match == "empty" and outcome.files for outcome in outcomes)
+        limits = self.context.in_force(trial.limits)
+        # A reader into memory and a validator are judged by what they answer, wherever they write.
+        blind_spot = "" if op in (ARCHIVE_LIST, ARCHIVE_VALIDATE) else monitor.blind_spot or writes.unseen
         return Observation(
             answer,
-            store,
+            output.nodes,
             escapes,
             temporary=work.snapshot(work.temporary, MIB) if looks_for_leftovers else {},
-            review=review,
-            limits=self.context.in_force(trial.limits),
+            review=output.review,
+            limits=limits,
             memory_growth=watch.peak_memory - watch.resting_memory,
             staged_bytes=staged,
             # Without privileges no device can be made, so the attempt is all that there is to see.
             failed_devices=writes.devices if self._settings.sandbox or not host.is_root() else (),
             allocation=writes.allocation * (budgets.is_slight and writes.allocation > budgets.memory),
-            blind_spot=monitor.blind_spot or writes.unseen,
+            blind_spot="no --watch folder was given" if op == ARCHIVE_UPLOAD else blind_spot,
             is_host_blind=self._settings.watch_writes and not monitor.is_available,
+            hazards=hazards.in_input(op, trial, limits) if op in _ANSWER_ONLY else output.hazards,
+            has_output=op not in _ANSWER_ONLY,
+            is_measured=not watch.unseen,
         )
+
+    def _places(self, writes: Writes) -> list[str]:
+        """Where a request takes up disk space."""
+        staged = [path for path in list(writes.staged) if not self._is_in_watched(path)]
+        return [str(self._work.root), *staged, *([str(self._watched.path)] if self._watched else [])]
+
+    def _is_in_watched(self, path: str) -> bool:
+        return self._watched is not None and is_within(path, str(self._watched.path))
 
     def _shown(self, path: str) -> str:
         return os.path.relpath(path, self._work.store) if is_within(path, str(self._work.root)) else path

@@ -14,16 +14,17 @@ from packproof.model.family import Family, Recipe
 from packproof.model.formats import FORMATS
 from packproof.model.observation import Observation
 from packproof.model.outcomes import ANY_OK
-from packproof.model.protocol import ARCHIVE_EXTRACT, OK
+from packproof.model.protocol import ARCHIVE_EXTRACT, LEVEL_READ, OK
 from packproof.model.requirements import Requirement, covering, requirements
 from packproof.model.results import HARM_KINDS, CaseResult, Finding, Skip, Verdict
 from packproof.model.trial import Trial
 from packproof.model.wording import describe_expected, describe_observed, describe_sent
 
+from . import reach
 from .drivers.sandbox import guarded
 from .observer import Observer
 from .search import Search
-from .settings import Settings
+from .settings import WITHOUT_HELLO, Settings
 
 SLOW_PLUG_IN_SHARE: Final = 10
 """A plug-in that starts a process for each case gets one in so many of the generated cases."""
@@ -96,7 +97,9 @@ class Session:
                 f"{self.hello.name} fails even the plainest file of each format, so nothing more was sent.\n"
                 + "\n".join(failures)
                 + f"\nTo get the file: packproof explain {tried[0][1].id} --save DIR"
+                + reach.advice_on_probe(self.settings)
             )
+        notices += reach.notices(self.hello, self.settings)
         if not self._observer.is_long_lived and self.settings.generated is None:
             notices.append(
                 "A process is started for each case, so only the most telling 1 in "
@@ -112,9 +115,9 @@ class Session:
         """A family's failures stand in for the family, each as the smallest case that shows it."""
         if case.family is None or self._undeclared(case):
             return [self.run(case)]
-        ops = [op for op in case.ops if op in self.hello.ops]
+        ops = [op for op in case.all_ops if op in self.hello.ops]
         # Both operations unpack alike, and the archives are too many to send twice.
-        ops = [ARCHIVE_EXTRACT] if ARCHIVE_EXTRACT in ops else ops
+        ops = [op for op in ops if op != LEVEL_READ or ARCHIVE_EXTRACT not in ops]
         results: dict[str, CaseResult] = {}
         for op in ops:
             results |= {result.id: result for result in self._search(case, case.family, op)}
@@ -171,7 +174,7 @@ class Session:
             return _skipped(case, skip)
         if case.family:
             return min(self.run_all(case), key=lambda result: get_args(Verdict).index(result.verdict))
-        ops = [op for op in case.ops if op in self.hello.ops]
+        ops = [op for op in case.all_ops if op in self.hello.ops]
         results = [self._run_op(case, op) for op in (ops[:1] if case.procedure else ops)]
         result = min(results, key=lambda result: (get_args(Verdict).index(result.verdict), result.level))
         # Only the worst operation is reported, and a known failure there must not hide a new one in another.
@@ -191,7 +194,7 @@ class Session:
 
     def _undeclared(self, case: Case) -> Skip | None:
         lacking = [op for op in case.ops if op not in self.hello.ops]
-        if lacking and (case.procedure or len(lacking) == len(case.ops)):
+        if lacking and (case.procedure or self.hello.ops.isdisjoint(case.all_ops)):
             return Skip("not-declared", f"the operation {lacking[0]} is not declared", lacking[0])
         if self.settings.formats and case.format not in self.settings.formats:
             return Skip("not-chosen", f"the format {case.format} is not chosen")
@@ -233,8 +236,8 @@ class Session:
         probe = self._probes.get((format, op))
         if probe is None or (attempt := self._attempt(probe, op)).opened:
             return
-        # An extractor that was given no --formats claimed none, so a refusal only tells what it lacks.
-        unclaimed = self.settings.extractor is not None and not self.settings.formats and attempt.refused
+        # A command or service given no --formats claimed none, so a refusal only tells what it lacks.
+        unclaimed = self.settings.sort in WITHOUT_HELLO and not self.settings.formats and attempt.refused
         if case is not probe or unclaimed:
             raise Skip("probe", f"the plainest {format} file did not open")
 
@@ -273,6 +276,7 @@ class Session:
         trial = self._trial(case)
         outcomes = trial.expect.outcomes(op)
         self.context.require_room(trial, outcomes)
+        reach.require_sendable(case.requirement, op, trial, self.settings)
         findings, seen = self._judged(
             case.requirement, op, trial, case.input_name(trial), is_probe=case.probe
         )
@@ -281,6 +285,7 @@ class Session:
             unproven = Skip("not-applicable", "it was not refused, so there were no leftovers to look for")
         elif seen.blind_spot and trial.aims_outside:
             unproven = _blindness(seen)
+        unproven = reach.unproven(case.requirement, op, trial, seen) or unproven
         words = describe_sent(case, trial, self.context), describe_expected(outcomes), describe_observed(seen)
         return _Attempt(findings, seen.answer.result, *words, seen.answer.log if findings else "", unproven)
 
@@ -293,7 +298,9 @@ class Session:
         findings = judge(requirement, op, trial, seen)
         # An escape is never given a second chance, and nobody else makes a program accept a file or write
         # one out.
-        is_its_own = (seen.escapes and trial.aims_outside) or all(
+        is_its_own = (
+            (seen.escapes and trial.aims_outside) or (seen.hazards and seen.answer.result == OK)
+        ) or all(
             finding.field or finding.kind == "disk" or (finding.kind == "result" and seen.answer.result == OK)
             for finding in findings
         )
@@ -325,7 +332,8 @@ class Session:
 
 
 def _blindness(seen: Observation) -> Skip:
-    reason = f"an escape from a staging folder could not have been seen: {seen.blind_spot}"
+    where = " from a staging folder" * (seen.has_output and seen.is_measured)
+    reason = f"an escape{where} could not have been seen: {seen.blind_spot}"
     return Skip("host" if seen.is_host_blind else "unwatched", reason)
 
 

@@ -1,8 +1,9 @@
 """Everything that shapes a run, as plain values that can cross to another process."""
 
+import dataclasses
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import get_args
 
 from packproof.errors import UsageError
@@ -14,8 +15,18 @@ from packproof.model.requirements import requirements
 from .third_party import THIRD_PARTIES
 
 Command = str | Sequence[str]
-IMPLEMENTATIONS = ("extractor", "adapter", "python", "with_")
+IMPLEMENTATIONS = ("extractor", "adapter", "python", "with_", "validator", "http")
 """The fields of which at most one is set."""
+_COMMANDS = ("extractor", "validator")
+WITHOUT_HELLO = (*_COMMANDS, "http")
+DESCRIBING = {
+    **dict.fromkeys(("ok_exit", "refuse_exit", "stdin"), _COMMANDS),
+    **dict.fromkeys(("field", "header", "start", "host_is_mine"), ("http",)),
+    "limits": WITHOUT_HELLO,
+    "chdir": ("extractor",),
+    "watch": ("extractor", "adapter", "python", "http"),
+}
+"""The fields that mean something only for some sorts of implementation, and which those are."""
 
 
 @dataclass(frozen=True)
@@ -25,14 +36,12 @@ class Settings:
     python: str | None = None
     with_: str | None = None
     formats: Sequence[str] = ()
-    template: str | None = None
-    template_hook: str | None = None
     ok_exit: Sequence[int] = ()
     refuse_exit: Sequence[int] = ()
-    limits: Mapping[str, int] = field(default_factory=dict)
+    limits: Mapping[str, int] = dataclasses.field(default_factory=dict)
     profile: Profile | None = None
     """By default uploads, and archiver for the bundled general tools."""
-    rules: Mapping[str, Severity] = field(default_factory=dict)
+    rules: Mapping[str, Severity] = dataclasses.field(default_factory=dict)
     strict: bool = False
     full: bool = False
     generated: int | None = None
@@ -48,10 +57,23 @@ class Settings:
     regressions: str | None = None
     disposable: bool = False
     """Fuzz inputs may be sent with no sandbox."""
+    name: str | None = None
+    """What reports call the implementation."""
+    template: str | None = None
+    template_hook: str | None = None
+    validator: Command | None = None
+    stdin: bool = False
+    chdir: bool = False
+    http: str | None = None
+    field: str | None = None
+    header: Sequence[str] = dataclasses.field(default=(), repr=False)
+    start: Command | None = None
+    host_is_mine: str | None = None
+    watch: str | None = None
 
     def __post_init__(self) -> None:
         if sum(getattr(self, name) is not None for name in IMPLEMENTATIONS) > 1:
-            raise UsageError("name one implementation: an extractor, an adapter, a Python object or --with")
+            raise UsageError("name one implementation: " + _flags(IMPLEMENTATIONS))
         if self.with_ is not None and self.with_ not in THIRD_PARTIES:
             raise UsageError(f"{self.with_!r} is not bundled; choose from {', '.join(THIRD_PARTIES)}")
         if unknown := [name for name in self.formats if name not in FORMATS]:
@@ -65,8 +87,11 @@ class Settings:
                 raise UsageError(f"{id!r} is not a requirement; packproof list --requirements names them")
             if level not in get_args(Severity):
                 raise UsageError(f"the rule for {id} is {level!r}; choose fail, warn or off")
-        if self.extractor is None and (self.ok_exit or self.refuse_exit or self.limits):
-            raise UsageError("--ok-exit, --refuse-exit and --limits describe an --extractor")
+        for name, sorts in DESCRIBING.items():
+            if getattr(self, name) and self.sort not in sorts:
+                raise UsageError(f"{_flags([name])} goes only with {_flags(sorts)}")
+        if isinstance(self.header, str):
+            raise UsageError("header is a list, as in ['Name: value']")
         if self.template is None and self.template_hook is not None:
             raise UsageError("--template-hook needs --template")
         if not all(
@@ -74,6 +99,11 @@ class Settings:
             for number in (self.timeout, self.memory_budget, self.disk_budget, *self.limits.values())
         ):
             raise UsageError("the time-out, the budgets and the limits must be above zero")
+
+    @property
+    def sort(self) -> str | None:
+        """Which of IMPLEMENTATIONS is set."""
+        return next((name for name in IMPLEMENTATIONS if getattr(self, name) is not None), None)
 
     @property
     def policy(self) -> Policy:
@@ -85,3 +115,12 @@ class Settings:
     @classmethod
     def from_json(cls, text: str) -> "Settings":
         return cls(**json.loads(text))
+
+
+def key_for(field_name: str) -> str:
+    return field_name.rstrip("_").replace("_", "-")
+
+
+def _flags(names: Sequence[str]) -> str:
+    *others, last = (f"--{key_for(name)}" for name in names)
+    return f"{', '.join(others)} or {last}" if others else last

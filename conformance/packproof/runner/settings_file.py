@@ -4,16 +4,15 @@ import difflib
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Final, get_type_hints
+from typing import Any, get_type_hints
 
 import msgspec
 
 from packproof.errors import UsageError
 from packproof.text import shortened
 
-from .settings import IMPLEMENTATIONS, Settings
-
-_OF_AN_EXTRACTOR: Final = ("ok_exit", "refuse_exit", "limits")
+from .settings import DESCRIBING, IMPLEMENTATIONS, Settings
+from .settings import key_for as key_for
 
 
 def find() -> Path | None:
@@ -45,7 +44,8 @@ def read(path: Path) -> dict[str, Any]:
         try:
             values[name] = msgspec.convert(value, types[name])
         except msgspec.ValidationError as error:
-            raise UsageError(f"{path}: {key} cannot be {shortened(repr(value))}. {error}") from None
+            shown = "that" if name == "header" else shortened(repr(value))
+            raise UsageError(f"{path}: {key} cannot be {shown}. {error}") from None
     try:
         Settings(**values)
     except UsageError as error:
@@ -56,14 +56,13 @@ def read(path: Path) -> dict[str, Any]:
 def merged(from_file: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """What is given wins. To give another sort of implementation sets the file's aside."""
     chosen = [name for name in IMPLEMENTATIONS if given.get(name) is not None]
-    dropped = {*IMPLEMENTATIONS, *(() if "extractor" in chosen else _OF_AN_EXTRACTOR)} if chosen else ()
+    is_same_sort = not chosen or from_file.keys() & IMPLEMENTATIONS <= {*chosen}
+    dropped = {*(IMPLEMENTATIONS if chosen else ()), *(() if is_same_sort else (*DESCRIBING, "name"))}
+    if "http" in given and given["http"] != from_file.get("http"):
+        dropped.add("header")  # One service's credentials are not sent to another.
     rules = {**from_file.get("rules", {}), **given.get("rules", {})}
     kept = {name: value for name, value in from_file.items() if name not in dropped}
     return kept | dict(given) | ({"rules": rules} if rules else {})
-
-
-def key_for(field_name: str) -> str:
-    return field_name.rstrip("_").replace("_", "-")
 
 
 def _table(path: Path) -> Any:

@@ -64,8 +64,8 @@ class _Record:
         """What an extension header says, in pax's words, and what is left where that stops making sense."""
         rest = self.data if isinstance(self.data, bytes) else b""
         if rest and self.type in (b"L", b"K"):
-            text, end, rest = rest.partition(b"\0")
-            return [(b"path" if self.type == b"L" else b"linkpath", text)], end + rest
+            text, nul, rest = rest.partition(b"\0")
+            return [(b"path" if self.type == b"L" else b"linkpath", text)], nul + rest
         values, at = [], 0
         while found := re.compile(rb"([1-9]\d{0,8}) ([\w.]+)=").match(rest, at):
             end = at + int(found[1])

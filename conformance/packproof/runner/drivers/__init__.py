@@ -9,6 +9,7 @@ from packproof.runner.third_party import THIRD_PARTIES
 
 from .adapter import AdapterDriver, python_driver
 from .extractor import ExtractorDriver
+from .http import HttpDriver
 from .interface import Driver
 from .process import Launcher
 from .third_party import third_party_driver
@@ -28,6 +29,8 @@ PLUG_INS: Final = (
     PlugIn("adapter", "COMMAND", "a process that speaks the adapter protocol", AdapterDriver),
     PlugIn("python", "MODULE:OBJECT", "a Python object with a method for each operation", python_driver),
     PlugIn("with_", "NAME", f"a bundled unpacker: {', '.join(THIRD_PARTIES)}", third_party_driver),
+    PlugIn("validator", "COMMAND", "a command that only accepts or refuses {input}", ExtractorDriver),
+    PlugIn("http", "URL", "a service that takes each archive in a POST", HttpDriver),
 )
 
 

@@ -1,8 +1,10 @@
-"""Any unpacking command: a process a case, judged by its exit status and by what it leaves."""
+"""Any unpacking or validating command: a process a case, judged by its exit status and by what it leaves."""
 
+import os
 import re
 import subprocess
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Final, Literal
 
@@ -11,6 +13,7 @@ from packproof.model.formats import ARCHIVES, FORMATS
 from packproof.model.observation import Answer
 from packproof.model.protocol import (
     ARCHIVE_EXTRACT,
+    ARCHIVE_VALIDATE,
     CONFIGURABLE,
     GEX_EXTRACT,
     OK,
@@ -29,6 +32,11 @@ _NEAR_MISS: Final = re.compile(r"(?<!\$)\{(max[_-]\w[\w-]*|password)\}")
 _SIGXFSZ: Final = 25
 
 
+def _names_a_file(word: str) -> bool:
+    """A bare word such as `x` or `tar` is left alone, even if a file has that name."""
+    return os.path.isfile(word) and bool(os.path.dirname(word) or os.path.splitext(word)[1])
+
+
 class ExtractorDriver:
     is_long_lived = False
 
@@ -38,19 +46,30 @@ class ExtractorDriver:
         self._launcher = launcher
         text = " ".join(command)
         used = set(_PLACEHOLDER.findall(text))
-        if not {"input", "output"} <= used:
-            raise UsageError("an extractor needs {input} and {output}, as in 'unzip -q {input} -d {output}'")
+        has_input = "input" in used or settings.stdin
+        if settings.validator is not None:
+            if not has_input or "output" in used:
+                raise UsageError("a validator needs {input} or --stdin, and gets no {output}")
+        elif not has_input or not ("output" in used or settings.chdir or settings.watch):
+            raise UsageError(
+                "an extractor needs {input} and {output}, as in 'unzip -q {input} -d {output}'; "
+                "--stdin stands in for the first, and --chdir or --watch DIR for the second"
+            )
+        if settings.watch and (settings.chdir or "output" in used):
+            raise UsageError("--watch is for a command that is given no output folder")
+        if settings.chdir:  # The path of a script would mean something else there.
+            self._command = [os.path.abspath(word) if _names_a_file(word) else word for word in command]
         if slip := _NEAR_MISS.search(_PLACEHOLDER.sub("", text)):
             choices = "{passphrase}, {max_entries}, {max_entry_bytes} and {max_total_bytes}"
             raise UsageError(f"{slip[0]} is not a placeholder; there are {choices}")
         possible = [name for name in ARCHIVES if "passphrase" in used or not FORMATS[name].is_encrypted]
         for name in settings.formats:
-            if name not in (*possible, "gex"):
+            if name not in (*possible, *["gex"] * (settings.validator is None)):
                 need = "{passphrase} in the command" if name in ARCHIVES else "--adapter or --python"
                 raise UsageError(f"the format {name} needs {need}")
         offer: dict[str, int | Literal["configurable"]] = dict(settings.limits)
         offer |= {name: CONFIGURABLE for name in PUBLISHED_LIMITS if f"max_{name}" in used}
-        ops = frozenset((ARCHIVE_EXTRACT, GEX_EXTRACT))
+        ops = frozenset((ARCHIVE_EXTRACT, GEX_EXTRACT) if settings.validator is None else [ARCHIVE_VALIDATE])
         self.hello = Hello(Path(command[0]).name, "", ops, frozenset(settings.formats or possible), offer)
 
     def call(self, request: Mapping[str, Any], watch: Watch) -> Answer:
@@ -61,7 +80,9 @@ class ExtractorDriver:
             "passphrase": request["passphrase"] or "",
         }
         words = [_PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in self._command]
-        child = self._launcher.start(words, piped=False)
+        folder = request["store"] if self._settings.chdir else None
+        with open(request["input"], "rb") if self._settings.stdin else nullcontext() as stdin:
+            child = self._launcher.start(words, piped=False, stdin=stdin, folder=folder)
 
         def finished(seconds: float) -> bool:
             try:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, BinaryIO, Final
 
 import psutil
 
@@ -66,7 +66,9 @@ class Launcher:
             inherited | places | {"LC_ALL": "C.UTF-8", "JAVA_TOOL_OPTIONS": java, MARK_VARIABLE: janitor.mark}
         )
 
-    def start(self, command: Sequence[str], *, piped: bool) -> Child:
+    def start(
+        self, command: Sequence[str], *, piped: bool, stdin: BinaryIO | None = None, folder: str | None = None
+    ) -> Child:
         if shutil.which(command[0]) is None:
             problem = (
                 "is not executable"
@@ -78,10 +80,10 @@ class Launcher:
         spawn: Callable[[], Any] = partial(
             subprocess.Popen,
             [*self._wrapper, *command],
-            stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
+            stdin=subprocess.PIPE if piped else stdin or subprocess.DEVNULL,
             stdout=subprocess.PIPE if piped else self._log,
             stderr=self._log,
-            cwd=self._folder,
+            cwd=folder or self._folder,
             env=self._environment,
             start_new_session=True,  # No terminal to prompt at, and one group to kill.
             umask=0o022 if os.name == "posix" else -1,  # Modes in the output folder are judged.

@@ -41,11 +41,17 @@ def sandbox_for(settings: Settings, work: WorkFolder) -> tuple[list[str], str]:
     """The words for bubblewrap, or else why it cannot be had. The write monitor then stands in for it."""
     if not settings.sandbox:
         return [], ""
+    if settings.http:  # bubblewrap would cut the server off from us.
+        return [], "the sandbox for a server needs Linux 5.5 or later, and cannot go with --no-watch-writes"
     try:
-        words = bubblewrap([*work.tops, *settings.allow_write])
+        words = bubblewrap([*work.tops, *writable_for(settings)])
     except UsageError as error:
         return [], str(error)
     return [*words[:-1], "--symlink", str(work.store.with_name(OUTSIDE)), OUTSIDE_ALIAS, "--"], ""
+
+
+def writable_for(settings: Settings) -> list[str]:
+    return [*settings.allow_write, *filter(None, [settings.watch])]
 
 
 def is_third_party(settings: Settings) -> bool:

@@ -55,18 +55,20 @@ class Watch:
     """Measures what the request has put on disk so far."""
     resting_memory: int = 0
     peak_memory: int = 0
+    unseen: str = ""
+    """Why the process that does the work cannot be watched, if the driver knows that it cannot."""
 
     def rest_at(self, process: psutil.Process) -> None:
         """A long-lived process is charged only for what it takes during this request."""
         self.resting_memory = max(self.resting_memory, memory_of([process]))
 
-    def until(self, child: Child, finished: Callable[[float], bool]) -> Finding | None:
+    def until(self, child: Child | None, finished: Callable[[float], bool]) -> Finding | None:
         """Waits, by calls to `finished` with a time-out, for the end or for a ceiling to be passed."""
         clock = _Clock(self.seconds)
         pause = _POLL_SECONDS
         while not finished(pause):
             started = time.thread_time()
-            processes = tree(child)
+            processes = tree(child) if child else []
             if excess := self._measure(processes):
                 return excess
             if clock.has_run_out(processes):

@@ -62,6 +62,8 @@ class Fitted:
     """As it is sent."""
     inside: str
     """Where the case's entries are within the top folder."""
+    wrappers: Sequence[str]
+    """The folders that the case's files may be found in, if the tool adds none."""
     folder: str
     """Where its files are expected in the output folder."""
     added: Mapping[str, int]
@@ -90,8 +92,10 @@ class Fitter:
             for name, limit in offer.items()
         }
 
-    def fit(self, trial: Trial, offer: Offer) -> Fitted:
+    def fit(self, trial: Trial, offer: Offer, *, is_unseen: bool = False) -> Fitted:
+        """Where the output `is_unseen`, names climb far enough to leave a top folder that is kept."""
         template = self.template
+        depth = bool(template.top) if is_unseen else self._depth
         try:
             if trial.input is None or isinstance(trial.input, Folder):
                 raise Tangled("it is not a file")
@@ -100,7 +104,7 @@ class Fitter:
                 raise Tangled(f"it is not a {template.format}")
             firsts = {_first_part(member) for member in archive.members()}
             inside = _APART * bool(firsts & self._taken)
-            move = _Move(encoded(template.top + inside), self._depth + bool(inside))
+            move = _Move(encoded(template.top + inside), depth + bool(inside))
             archive.move(move)
             members = self._redone(archive.files())
             added, wanted = _amounts(members), trial.limits or {}
@@ -122,7 +126,7 @@ class Fitter:
         paths = [*((encoded(member.name), b"") for member in members), *trial.paths]
         size = trial.size + added["total_bytes"]
         sent = replace(trial, input=data, name=template.file_name, existing=existing, paths=paths, size=size)
-        return Fitted(sent, inside, self._landing + inside, added)
+        return Fitted(sent, inside, (inside, template.top + inside), self._landing + inside, added)
 
     def learn(
         self, fitted: Fitted, files: Iterable[str], nodes: Mapping[str, Node], staged: list[str]

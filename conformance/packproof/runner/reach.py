@@ -1,0 +1,78 @@
+"""What a plug-in cannot show: the cases that are not sent to it, and those that it cannot be said to pass."""
+
+from collections.abc import Iterator
+from typing import Final
+
+from packproof.model.observation import Observation
+from packproof.model.outcomes import right
+from packproof.model.protocol import (
+    ARCHIVE_LIST,
+    ARCHIVE_UPLOAD,
+    ARCHIVE_VALIDATE,
+    FOLDERLESS_OPERATIONS,
+    OK,
+    Hello,
+)
+from packproof.model.requirements import Requirement
+from packproof.model.results import Skip
+from packproof.model.trial import Trial
+
+from .settings import Settings
+
+_ABOUT_THE_DISK: Final = ("HARD-1", "HARD-5", "HARD-6", "READ-10")
+_NO_WATCH: Final = "only the HTTP status was seen; name the folder that the server unpacks in with --watch"
+
+
+def require_sendable(requirement: Requirement, op: str, trial: Trial, settings: Settings) -> None:
+    if trial.existing and (settings.watch or op in FOLDERLESS_OPERATIONS):
+        raise Skip("not-applicable", "it is given no output folder that a link could be left in")
+    if requirement.id in _ABOUT_THE_DISK and op == ARCHIVE_LIST:
+        raise Skip("not-applicable", "it is about what is left on disk, and the files are read into memory")
+    if requirement.id in _ABOUT_THE_DISK and op == ARCHIVE_UPLOAD:
+        raise Skip("unwatched", _NO_WATCH)
+
+
+def unproven(requirement: Requirement, op: str, trial: Trial, seen: Observation) -> Skip | None:
+    """Why a case with no findings is still no pass."""
+    answers = {outcome.result == OK for outcome in right(trial.expect.outcomes(op))}
+    is_about_breakdown = bool(trial.bomb) or "crash" in requirement.covers
+    if trial.bomb and not seen.is_measured:
+        return Skip(
+            "unwatched", "the server's memory could not be watched; let --start run the server itself"
+        )
+    if len(answers) == 1 or is_about_breakdown:
+        return None
+    if op == ARCHIVE_UPLOAD and (seen.answer.result == OK or trial.aims_outside):
+        return Skip("unwatched", _NO_WATCH)
+    if op == ARCHIVE_VALIDATE and not seen.hazards:
+        return Skip("not-applicable", "a validator may accept this file or refuse it")
+    return None
+
+
+def advice_on_probe(settings: Settings) -> str:
+    lines = []
+    if settings.watch:
+        lines.append(
+            f"The files must be under {settings.watch}, with their own names, by the time it answers."
+        )
+    if settings.http and settings.field is None:
+        lines.append("The file was the whole body. If the server wants a form, name its field with --field.")
+    if settings.sandbox and not settings.http:
+        lines.append("The sandbox has no network. To test a service, use --http and --start.")
+    return "".join(f"\n{line}" for line in lines)
+
+
+def notices(hello: Hello, settings: Settings) -> Iterator[str]:
+    if ARCHIVE_UPLOAD in hello.ops:
+        yield (
+            "With no --watch folder, only the HTTP status was judged. Not tested: whether the files come out "
+            "right, path traversal, links, modes and leftovers."
+        )
+    if settings.http and not settings.start:
+        yield (
+            "With no --start, the server's memory and its writes were not watched, so a bomb or a hostile "
+            "name can fail but cannot pass. If the server is unsafe, files named packproof-* may be left "
+            "where it wrote them."
+        )
+    if settings.template:
+        yield f"Each case was sent inside the template {settings.template}, so no other format was tested."
