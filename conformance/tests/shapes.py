@@ -1,4 +1,4 @@
-"""Readers into memory, validators and unpackers of packages, each safe and unsafe, on Python's own libraries."""
+"""Readers into memory, validators and unpackers of packages, each safe and unsafe."""
 
 import gzip
 import os

@@ -215,7 +215,7 @@ def test_fuzzing_a_service(uploads, tmp_path):
     assert not any(TOKEN.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
 
-SOME = "read.folders or path.parent-segment or link.write-through or bomb.ratio or cut.before-data or limit.entries-"
+SOME = "read.folders or parent-segment or write-through or bomb.ratio or before-data or limit.entries-"
 
 
 @pytest.mark.slow
