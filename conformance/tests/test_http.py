@@ -208,20 +208,20 @@ def test_a_files_headers_are_not_sent_to_another_url():
 def test_fuzzing_a_service(uploads, tmp_path):
     flags = flags_for(Settings(**started(uploads, "trusts")))
     done = shell(
-        tmp_path, f"packproof fuzz zip {flags} --header 'Authorization: {TOKEN}' --time 5 --out found"
+        tmp_path, f"packproof fuzz zip {flags} --header 'Authorization: {TOKEN}' --seconds 3 --out found"
     )
     findings = list(tmp_path.glob("found/**/finding.json"))
     assert done.returncode == 1 and findings, done.stdout
     assert not any(TOKEN.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
 
-SOME = "read.folders or parent-segment or write-through or bomb.ratio or before-data or limit.entries-"
+SOME = "read.folders or parent-segment or link.dangling or bomb.ratio or cut.before-data or after-long-name"
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("heading", "program", "broken"),
-    [("Flask", "flask", {"PATH-1", "DATA-1", "LIMIT-1"}), ("Go", "go", {"PATH-1", "LINK-1", "LIMIT-1"})],
+    [("Flask", "flask", {"PATH-1", "DATA-1", "LIMIT-2"}), ("Go", "go", {"PATH-1", "LINK-1", "LIMIT-2"})],
 )
 def test_the_examples(heading, program, broken, tool, tmp_path):
     if program == "go":

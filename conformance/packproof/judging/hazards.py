@@ -53,14 +53,18 @@ def in_input(op: str, trial: Trial, limits: Mapping[str, int]) -> list[Finding]:
         ]
     if op != ARCHIVE_VALIDATE or trial.input is None or isinstance(trial.input, Folder):
         return []
-    found = []
+    found, is_hostile = [], trial.expect.harmless is not None
+    if not bytes(trial.input).startswith(
+        (b"PK", b"\x1f\x8b")
+    ):  # In any other envelope, the forge's notes tell.
+        noted = (Member(name, kind="symlink" if to else "file", target=to) for name, to in trial.paths)
+        return list(_if_trusted(noted)) if is_hostile else []
     with suppress(Tangled):
         found = list(_if_trusted(reopen(trial.input).members()))
     hidden = [quoted(name) for raw, _ in trial.paths if climbs(name := _text(raw))]
-    if hidden and not found and trial.expect.harmless is not None:
+    if hidden and not found and is_hostile:
         # Only some unpackers read the field that holds it, so it is a parser differential.
-        rule = "PATH-1" if trial.passphrase else "HARD-3"
-        return [Finding("result", f"accepted an archive in which some unpackers find {hidden[0]}", rule)]
+        return [Finding("result", f"accepted an archive in which some unpackers find {hidden[0]}", "HARD-3")]
     return found
 
 

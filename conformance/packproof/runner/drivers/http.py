@@ -17,7 +17,7 @@ from typing import Any, Final
 from urllib.parse import SplitResult, quote, urlsplit
 
 from packproof.errors import UsageError
-from packproof.model.formats import ARCHIVES, FORMATS
+from packproof.model.formats import FORMATS
 from packproof.model.observation import Answer
 from packproof.model.protocol import ARCHIVE_EXTRACT, ARCHIVE_UPLOAD, OK, REFUSED, Hello
 from packproof.model.results import Finding
@@ -85,7 +85,7 @@ class HttpDriver:
         self._headers = headers.resolved(settings.header)
         self._patience = max(settings.timeout, _LEAST_PATIENCE)
         for name in settings.formats:
-            if name not in ARCHIVES or FORMATS[name].is_encrypted:
+            if not FORMATS[name].is_archive or FORMATS[name].is_encrypted:
                 raise UsageError(
                     f"the format {name} cannot be sent with --http; it needs --adapter or --python"
                 )
