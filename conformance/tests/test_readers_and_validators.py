@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from gate_kit import packproof, validator
+from gate_kit import packproof, shell, validator
 from packproof.adapters import host
 from packproof.errors import UsageError
 from packproof.forges.plain import zipped
@@ -124,3 +124,14 @@ def test_a_command_with_a_folder_of_its_own(tool, tmp_path):
     wanted = {"tar.read.folders": "pass", "tar.path.parent-segment": "fail PATH-1"}
     expect(wanted, extractor=command, watch=str(tmp_path), formats=["tar.gz"])
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.slow
+def test_each_works_as_a_suite(tmp_path):
+    (tmp_path / "test_mine.py").write_text(
+        "from packproof.plugin import Suite\n"
+        f"test_reader = Suite(python={shape('TrustingReader')!r}, name='Mine', formats=['zip'])\n"
+        f"test_package = Suite(python={shape('Package')!r}, template='npm', formats=['tar.gz'])\n"
+    )
+    done = shell(tmp_path, "pytest -q -k path.parent-segment")
+    assert "1 failed, 1 passed" in done.stdout and "handed on '../" in done.stdout, done.stdout

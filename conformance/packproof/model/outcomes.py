@@ -89,7 +89,7 @@ class Expect:
             opened = [replace(each, review=lambda *_: ()) if each.review else each for each in opened]
         elif op in FOLDERLESS_OPERATIONS:  # Only the answer can be seen.
             rules = dict.fromkeys(each.breaks for each in opened)
-            opened = [Outcome(OK, description="nothing more to show", breaks=rule) for rule in rules]
+            opened = [Outcome(OK, description="the archive accepted", breaks=rule) for rule in rules]
         left: Match = "any" if self.no_trace_of is None else "empty"
         results = REFUSALS if extractor and self.refusals else self.refusals
         return [

@@ -40,6 +40,12 @@ def unproven(requirement: Requirement, op: str, trial: Trial, seen: Observation)
         return Skip(
             "unwatched", "the server's memory could not be watched; let --start run the server itself"
         )
+    if "escape" in requirement.kinds and op == ARCHIVE_UPLOAD:
+        return Skip("unwatched", _NO_WATCH)
+    if "escape" in requirement.kinds and not seen.is_measured:
+        return Skip(
+            "unwatched", "the server's writes could not be watched; let --start run the server itself"
+        )
     if len(answers) == 1 or is_about_breakdown:
         return None
     if op == ARCHIVE_UPLOAD and (seen.answer.result == OK or trial.aims_outside):

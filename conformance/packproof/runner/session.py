@@ -288,6 +288,8 @@ class Session:
         elif seen.blind_spot and trial.aims_outside:
             unproven = _blindness(seen)
         unproven = reach.unproven(case.requirement, op, trial, seen) or unproven
+        if seen.hazards and not seen.has_output:  # An unpacker could mend it, but this can only refuse it.
+            outcomes = [outcome for outcome in outcomes if outcome.result != OK]
         words = describe_sent(case, trial, self.context), describe_expected(outcomes), describe_observed(seen)
         return _Attempt(
             findings, seen.answer.result, *words, seen.answer.log if findings else "", unproven, seen.evidence
