@@ -121,7 +121,9 @@ def test_a_suite_is_never_green_without_its_cases(project):
 
 def test_markers_choose_cases(project):
     listed = own_pytest(project, "--collect-only", "-m", "must and format_zip and subject_paths").stdout
-    assert "zip.path.absolute" in listed and "tar.path.absolute" not in listed and "zip.read.plain" not in listed
+    assert (
+        "zip.path.absolute" in listed and "tar.path.absolute" not in listed and "zip.read.plain" not in listed
+    )
 
 
 def test_a_run_that_cannot_start_leaves_no_old_report(project):

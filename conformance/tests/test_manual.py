@@ -54,7 +54,11 @@ def test_the_readmes_checks(tool, tmp_path):
     tool("bsdtar"), tool("unzip")
     _, _, first_check, gate = (text for _, kind, text in blocks("README.md") if kind == "sh")
     done = shell(tmp_path, narrowed(first_check.removeprefix(". .venv/bin/activate\n"), "DATA-2"))
-    assert done.returncode == 1 and "gzip checksum is never checked" in done.stdout and (tmp_path / "report.html").exists()
+    assert (
+        done.returncode == 1
+        and "gzip checksum is never checked" in done.stdout
+        and (tmp_path / "report.html").exists()
+    )
     done = shell(tmp_path, narrowed(gate, "DATA-2"))
     assert done.returncode == 0 and (tmp_path / "known.txt").exists(), done.stdout
 

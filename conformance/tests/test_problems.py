@@ -76,10 +76,13 @@ def test_the_worst_comes_first_and_the_scorecard_agrees():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("one", "other", "expected"), [
-    ("ComparesPathsAsStrings", "ChecksNoGzipCrc", {"prefix-check", "gzip-checksum"}),
-    ("ChecksNoStoredCrc", "KeepsSetUserIdFromTar", {"zip-checksum", "dangerous-mode"}),
-])
+@pytest.mark.parametrize(
+    ("one", "other", "expected"),
+    [
+        ("ComparesPathsAsStrings", "ChecksNoGzipCrc", {"prefix-check", "gzip-checksum"}),
+        ("ChecksNoStoredCrc", "KeepsSetUserIdFromTar", {"zip-checksum", "dangerous-mode"}),
+    ],
+)
 def test_two_unrelated_faults_are_two_problems(one, other, expected, tmp_path, monkeypatch):
     flaws = all_flaws()
     source = "".join(f"from {flaws[name].__module__} import {name}\n" for name in (one, other))

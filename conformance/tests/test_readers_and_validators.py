@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from gate_kit import packproof, shell, validator
+from gate_kit import blocks, packproof, shell, validator
 from packproof.adapters import host
 from packproof.errors import UsageError
 from packproof.forges.plain import zipped
@@ -135,3 +135,11 @@ def test_each_works_as_a_suite(tmp_path):
     )
     done = shell(tmp_path, "pytest -q -k path.parent-segment")
     assert "1 failed, 1 passed" in done.stdout and "handed on '../" in done.stdout, done.stdout
+
+
+def test_the_manuals_reader(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        next(t for _, _, t in blocks("docs/plugging-in.md") if "class Reader" in t)
+    )
+    wanted = {"zip.read.folders": "pass", "zip.path.parent-segment": "fail PATH-1"}
+    expect(wanted, python=f"{tmp_path / 'mine.py'}:Reader")

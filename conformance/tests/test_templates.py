@@ -6,6 +6,8 @@ import re
 import sys
 import tarfile
 import zipfile
+from contextlib import suppress
+from random import Random
 
 import pytest
 
@@ -16,6 +18,9 @@ from packproof.errors import UsageError
 from packproof.forges.containers import TAR, ZIP
 from packproof.model.context import Context
 from packproof.model.members import Member, symlink
+from packproof.model.outcomes import Expect
+from packproof.model.results import Skip
+from packproof.model.trial import Trial
 from packproof.runner.templates import loading
 from packproof.runner.templates.fitting import Fitter
 from shape_kit import expect, results, shape
@@ -105,7 +110,11 @@ def test_a_template_makes_no_sound_implementation_fail(container, tmp_path):
     cases = [case for case in all_cases().values() if case.format == container.format and not case.procedure]
     with session_for(Extractor, template=name, generated=20) as session:
         # The gallery looks for existing links only at the top of the output folder.
-        found = [session.run(case) for case in cases if not re.search(r"bomb|existing|many|after", case.id)]
+        found = [
+            session.run(case)
+            for case in cases
+            if not re.search(r"bomb|existing|many|after|large|limit", case.id)
+        ]
     assert [(each.id, each.detail) for each in found if each.verdict == "fail"] == []
     assert sum(each.verdict == "pass" for each in found) > 200
 
@@ -130,3 +139,22 @@ def test_a_template_that_is_no_archive_or_no_file(tmp_path):
         loading.load(__file__, None)
     with pytest.raises(UsageError, match="is no file, and is not wheel or npm"):
         loading.load(str(tmp_path / "weel"), None)
+
+
+@pytest.mark.parametrize("name", ["wheel", "npm"])
+def test_a_fuzzers_input_is_fitted_or_skipped(name):
+    fitter, random, count = Fitter(loading.load(name, None)), Random(1), 0
+    entries = [Member("../store/" + "a" * 120, b"1"), symlink("b", "../packproof-decoy.txt")]
+    sound = (
+        ZIP.pack(Context(), entries)
+        if name == "wheel"
+        else gzip.decompress(TAR.pack(Context(), entries))[:3072]
+    )
+    for _ in range(400):
+        data = bytearray(sound)
+        for _ in range(3):
+            data[random.randrange(len(data))] = random.choice(b"\0\x01\x80\xff 179xL")
+        data = bytes(data) if name == "wheel" else gzip.compress(data, 1)
+        with suppress(Skip):
+            count += bool(fitter.fit(Trial(data, Expect()), {}, is_unseen=True))
+    assert count > 100

@@ -128,7 +128,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _own_file(settings: Settings, config_file: Path | None) -> str:
     """A file of the user's that stands for the implementation."""
-    command = settings.extractor or settings.adapter
+    command = settings.extractor or settings.adapter or settings.validator or settings.start
     words = split_command(command) if command else [(settings.python or "").rpartition(":")[0]]
     found = (word for word in words if os.path.isfile(word) and not os.path.isabs(word))
     return Path(next(found, config_file or "packproof.toml")).as_posix()

@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Final
@@ -172,8 +172,7 @@ class Observer:
             self.restart(politely=True)
         is_clean = needs_repair = False
         try:
-            looks_around = not self._monitor.sees_all
-            with self._watched.receiving(looks_around=looks_around) if self._watched else nullcontext():
+            with self._receiving():
                 input = self._work.stage(trial, name)
                 seen = self._send(op, trial, fitted, input, outcomes, budgets, is_probe)
             is_clean = not (seen.escapes or seen.answer.fault or seen.temporary or seen.staged_bytes > MIB)
@@ -187,6 +186,15 @@ class Observer:
                 self._work.build(keep_temporary=True)
             else:
                 self.restart()
+
+    def _receiving(self) -> AbstractContextManager[None]:
+        """The monitor lays its own decoys beside a folder that it has seen files written in."""
+        if self._watched is None:
+            return nullcontext()
+        monitor = self._monitor
+        return self._watched.receiving(
+            looks_around=not monitor.sees_all, lays_decoys=not monitor.staging.patterns
+        )
 
     def _learn(self, op: str) -> None:
         """Where files land must be known before a hostile one is sent, even if the caller sent no probe."""

@@ -62,13 +62,14 @@ class WatchedFolder:
             self._clear()
 
     @contextmanager
-    def receiving(self, *, looks_around: bool) -> Iterator[None]:
+    def receiving(self, *, looks_around: bool, lays_decoys: bool) -> Iterator[None]:
         """Where writes cannot be followed, the folders around the upload are compared before and after."""
         with host.locked(_TURNSTILE):
             self._clear()
             try:
                 if looks_around and self._usual:
-                    if (beside := self._usual.parent) in (self.path, self.path.parent, *self._kept):
+                    beside = self._usual.parent
+                    if lays_decoys and beside in (self.path, self.path.parent, *self._kept):
                         self._decoys.lay(str(beside))
                     self._around = dict(self._surroundings())
                 yield
