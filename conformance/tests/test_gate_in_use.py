@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import sys
-from importlib import metadata
 from xml.etree import ElementTree
 
 import pytest
