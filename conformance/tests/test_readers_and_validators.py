@@ -90,6 +90,7 @@ def test_a_validator_that_refuses_everything_earns_nothing(tool):
         results([], validator=[tool("false"), "{input}"])
 
 
+@pytest.mark.slow
 def test_a_validator_command_in_a_baseline_and_under_a_name(tmp_path):
     command = [sys.executable, "-S", str(HERE / "shapes.py"), "NameValidator", "{input}"]
     settings = (
