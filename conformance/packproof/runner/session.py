@@ -138,8 +138,11 @@ class Session:
         def attempt(recipe: Recipe) -> Finding | None:
             try:
                 trial = trial_from(partial(family.build, recipe), self.context)
+            except Skip:
+                return None
+            try:
                 seen = self._observer.observe(op, trial, case.input_name(trial), hurried=True)
-            except Skip as skip:
+            except Skip as skip:  # Such as one that does not go into the template.
                 if skip.reason == "host":
                     raise
                 unsent.append(recipe)
