@@ -249,7 +249,12 @@ class Observer:
                 seconds=budgets.seconds + 10 * self._plain_seconds,
                 memory=budgets.memory_ceiling,
                 disk=budgets.disk,
-                disk_use=lambda: sum(map(disk_use, self._places(writes))) - work.input_bytes - resting_disk,
+                disk_use=lambda: (
+                    sum(map(disk_use, self._places(writes)))
+                    + self._launcher.unseen_log_bytes()
+                    - work.input_bytes
+                    - resting_disk
+                ),
                 resting_memory=self._plain_memory,
             )
             started = time.monotonic()
