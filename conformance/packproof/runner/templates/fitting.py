@@ -19,8 +19,7 @@ from packproof.model.observation import Node
 from packproof.model.protocol import CONFIGURABLE, GENERAL_OPERATIONS, Hello, Offer
 from packproof.model.results import Skip
 from packproof.model.trial import Folder, Trial
-
-from .loading import Template
+from packproof.runner.templates.loading import Template
 
 _APART: Final = "case/"
 """Holds the case's entries when the template has one of their names."""
