@@ -19,8 +19,9 @@ import psutil
 
 from packproof import trees
 from packproof.errors import UsageError
-from packproof.runner.drivers.process import describe_exit, tree
+from packproof.runner.drivers.process import tree
 from packproof.runner.drivers.sandbox import bubblewrap
+from packproof.runner.host import describe_exit
 
 from . import seeds
 from .job import Job, Suspect, decode, encode

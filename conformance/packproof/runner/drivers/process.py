@@ -14,7 +14,6 @@ import psutil
 
 from packproof.errors import UsageError
 from packproof.runner import host
-from packproof.runner.host import describe_exit
 from packproof.runner.janitor import MARK_VARIABLE, Janitor
 from packproof.runner.settings import Command
 

@@ -9,8 +9,9 @@ from typing import Final
 import psutil
 
 from packproof.errors import UsageError
-from packproof.runner.drivers.process import Child, Launcher, describe_exit, kill_tree, split_command, tree
+from packproof.runner.drivers.process import Child, Launcher, kill_tree, split_command, tree
 from packproof.runner.drivers.watch import memory_of
+from packproof.runner.host import describe_exit
 from packproof.runner.settings import Command
 
 PORT: Final = "{port}"
