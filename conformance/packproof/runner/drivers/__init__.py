@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from packproof.model.formats import OPT_IN
-from packproof.runner.settings import Settings
-from packproof.runner.third_party import THIRD_PARTIES
-
 from packproof.runner.drivers.adapter import AdapterDriver, python_driver
 from packproof.runner.drivers.extractor import ExtractorDriver
+from packproof.runner.drivers.http import HttpDriver
 from packproof.runner.drivers.interface import Driver
 from packproof.runner.drivers.process import Launcher
 from packproof.runner.drivers.third_party import third_party_driver
+from packproof.runner.settings import Settings
+from packproof.runner.third_party import THIRD_PARTIES
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ PLUG_INS: Final = (
     PlugIn("adapter", "COMMAND", "a process that speaks the adapter protocol", AdapterDriver),
     PlugIn("python", "MODULE:OBJECT", "a Python object with a method for each operation", python_driver),
     PlugIn("with_", "NAME", f"a bundled unpacker: {', '.join(THIRD_PARTIES)}", third_party_driver),
+    PlugIn("validator", "COMMAND", "a command that only accepts or refuses {input}", ExtractorDriver),
+    PlugIn("http", "URL", "a service that takes each archive in a POST", HttpDriver),
 )
 
 
