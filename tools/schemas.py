@@ -6,8 +6,7 @@ from pathlib import Path
 import msgspec
 
 from packproof.reports.saved import SavedReport
-from packproof.runner.settings import Settings
-from packproof.runner.settings_file import key_for
+from packproof.runner.settings import Settings, key_for
 from packproof_corpus.finding import VERSION, SavedFinding
 
 FOLDER = Path(__file__).resolve().parent.parent / "conformance" / "packproof" / "schemas"

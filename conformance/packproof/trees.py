@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from packproof.model.observation import Node
+from .model.observation import Node
 
 _LONGEST_PATH = 700 if sys.platform == "darwin" else 3600
 """Leaves room for one more name within PATH_MAX."""

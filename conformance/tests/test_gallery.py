@@ -8,6 +8,7 @@ from gallery.running import Catcher, command_for, session_for
 from gallery.safe import SAFE, Forgiving
 from gallery.sound.reader import Extractor
 from packproof.cases.catalogue import all_cases
+from packproof.model.formats import OPT_IN
 from packproof.model.requirements import requirements
 
 FLAWS, CATCHES = all_flaws(), record.recorded()
@@ -34,7 +35,9 @@ def test_a_safe_implementation_passes_every_must(safe):
 
 @pytest.mark.slow
 def test_a_safe_command_passes_every_must():
-    with session_for(extractor=command_for(Forgiving), formats=["tar.gz"], refuse_exit=[3], generated=10) as session:
+    with session_for(
+        extractor=command_for(Forgiving), formats=["tar.gz"], refuse_exit=[3], generated=10
+    ) as session:
         assert must_failures(session) == []
 
 

@@ -13,6 +13,8 @@ import pytest
 from packproof.cases.catalogue import all_cases
 from packproof.cli.implementation_flags import flags_for
 from packproof.errors import UsageError
+from packproof.model.results import CaseResult
+from packproof.reports.report import Report
 from packproof.runner.session import Session
 from packproof.runner.settings import Settings
 from packproof.runner.third_party import THIRD_PARTIES

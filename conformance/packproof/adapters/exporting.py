@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from packproof_reference.level.export import export_level
 from packproof_reference.level.modes import Mode
 
-from packproof.adapters.reading import Reply, RequestLimits, limits_for, reply_for
+from .reading import Reply, RequestLimits, limits_for, reply_for
 
 
 class Exporting:

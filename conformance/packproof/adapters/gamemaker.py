@@ -6,7 +6,7 @@ from pathlib import Path
 from packproof_reference import DirectoryStore, Outcome, Refusal
 from packproof_reference import gamemaker as codec
 
-from packproof.adapters.reading import Reply, RequestLimits, limits_for, reply_for
+from .reading import Reply, RequestLimits, limits_for, reply_for
 
 _BYTE_FOR_BYTE = "latin-1"
 

@@ -4,9 +4,9 @@ import packproof_reference
 from packproof.model.formats import FORMATS, USUAL
 from packproof.model.protocol import CONFIGURABLE
 
-from packproof.adapters.exporting import Exporting
-from packproof.adapters.gamemaker import GameMaker
-from packproof.adapters.reading import Reading
+from .exporting import Exporting
+from .gamemaker import GameMaker
+from .reading import Reading
 
 
 class Reference(Reading, Exporting, GameMaker):

@@ -1,6 +1,6 @@
 """Known failures: the file that records them, and the gate that holds a run to it."""
 
-from packproof.baseline.file import Baseline, load, save
-from packproof.baseline.gate import Change, Gate
+from .file import Baseline, load, save
+from .gate import Change, Gate
 
 __all__ = ["Baseline", "Change", "Gate", "load", "save"]

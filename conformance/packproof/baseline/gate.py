@@ -6,7 +6,6 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Final, Literal
 
-from packproof.baseline.file import MAGIC, VERSION, Baseline
 from packproof.errors import UsageError
 from packproof.model.case import Case
 from packproof.model.formats import FORMATS
@@ -16,6 +15,8 @@ from packproof.model.results import CaseResult
 from packproof.runner.host import is_root
 from packproof.runner.settings import Settings
 from packproof.text import printable
+
+from .file import MAGIC, VERSION, Baseline
 
 What = Literal["new", "warns", "changed", "skipped", "fixed", "gone", "declared"]
 TITLES: Final[Mapping[What, str]] = {

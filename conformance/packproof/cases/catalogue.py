@@ -8,7 +8,7 @@ from importlib import import_module
 
 from packproof.model.case import Case, registered
 
-from packproof.cases.archives.envelopes.repeats import BY_PREFIX, repeated
+from .archives.envelopes.repeats import BY_PREFIX, repeated
 
 
 class Catalogue(dict[str, Case]):

@@ -12,7 +12,7 @@ from packproof.model.trial import Folder, Trial
 from packproof_corpus.content import PACKAGE, SEED
 from packproof_corpus.manifest import Golden, golden_files
 
-from packproof.cases.gamemaker.expectations import DAT_READ, GED_READ, GEX_READ, UNPACKERS, describes, finds
+from .gamemaker.expectations import DAT_READ, GED_READ, GEX_READ, UNPACKERS, describes, finds
 
 
 def _expect(golden: Golden) -> Expect:

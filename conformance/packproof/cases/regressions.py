@@ -8,8 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from packproof.cases.catalogue import Catalogue, all_cases
-from packproof.cases.gamemaker.writing import writes
 from packproof.errors import UsageError
 from packproof.model.case import Case
 from packproof.model.context import Context
@@ -31,6 +29,9 @@ from packproof.runner.settings import Settings
 from packproof.text import shortened
 from packproof.trees import plain_files
 from packproof_corpus.finding import DESCRIPTION, OK, REFUSAL, Expected, FindingError, SavedFinding, load_all
+
+from .catalogue import Catalogue, all_cases
+from .gamemaker.writing import writes
 
 
 def cases_for(settings: Settings) -> Catalogue:

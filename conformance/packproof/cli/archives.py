@@ -7,8 +7,8 @@ from collections.abc import Callable
 from packproof.text import printable
 from packproof_reference import Cause, Outcome, Store
 
-from packproof.cli import options
-from packproof.cli.progress import byte_progress
+from . import options
+from .progress import byte_progress
 
 _ADVICE = {
     Cause.NO_PASSPHRASE: "Set PACKPROOF_PASSPHRASE or give --passphrase-file.",

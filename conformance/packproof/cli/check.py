@@ -12,8 +12,6 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 
 from packproof import baseline
 from packproof.cases.regressions import cases_for
-from packproof.cli import implementation_flags
-from packproof.cli.options import whole_number
 from packproof.errors import UsageError
 from packproof.model.context import Context
 from packproof.model.formats import OPT_IN, USUAL
@@ -28,6 +26,9 @@ from packproof.runner.drivers.process import split_command
 from packproof.runner.session import Session
 from packproof.runner.settings import Settings
 from packproof.text import counted
+
+from . import implementation_flags
+from .options import whole_number
 
 _REPORTS: Final = {
     "json": "every verdict, for programs and for packproof compare",

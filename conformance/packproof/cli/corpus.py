@@ -10,8 +10,8 @@ from packproof.model.formats import FORMATS, USUAL
 from packproof.runner.settings import Settings
 from packproof.text import printable
 
-from packproof.cli.implementation_flags import stated_limits
-from packproof.cli.options import whole_number
+from .implementation_flags import stated_limits
+from .options import whole_number
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -14,9 +14,9 @@ from packproof_reference import Cause, DirectoryStore, NullStore, Outcome, Refus
 from packproof_reference import gamemaker as codec
 from packproof_reference.gamemaker.text import DEFAULT_ENCODING, shown
 
-from packproof.cli import archives, options
-from packproof.cli.gamemaker_detection import KINDS, Kind, kind_of
-from packproof.cli.progress import byte_progress
+from . import archives, options
+from .gamemaker_detection import KINDS, Kind, kind_of
+from .progress import byte_progress
 
 if TYPE_CHECKING:
     from packproof.judging.review.verdicts import Verification

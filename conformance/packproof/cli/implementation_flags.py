@@ -6,13 +6,14 @@ from dataclasses import fields
 from pathlib import Path
 from typing import get_args
 
-from packproof.cli.options import whole_number
 from packproof.model.formats import FORMATS
 from packproof.model.policy import Profile
 from packproof.runner import headers, settings_file
 from packproof.runner.drivers import PLUG_INS
 from packproof.runner.settings import Settings
 from packproof.runner.templates.bundled import BUNDLED
+
+from .options import whole_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

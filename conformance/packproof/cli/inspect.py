@@ -8,8 +8,8 @@ from packproof.errors import UsageError
 from packproof.text import byte_size, printable
 from packproof_reference import Cause, NullStore, Outcome, extract, read_level
 
-from packproof.cli import archives, options
-from packproof.cli import gamemaker_detection as gamemaker
+from . import archives, options
+from . import gamemaker_detection as gamemaker
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.dump:
         return _dump(arguments, kind)
     if kind:
-        from packproof.cli import gamemaker_files
+        from . import gamemaker_files
 
         return gamemaker_files.inspect(arguments, kind)
     outcome = archives.read(extract if arguments.any else read_level, arguments, NullStore())

@@ -9,8 +9,8 @@ from packproof_reference import DirectoryStore
 from packproof_reference.gamemaker import install
 from packproof_reference.gamemaker.text import DEFAULT_ENCODING
 
-from packproof.cli import archives, options
-from packproof.cli.progress import byte_progress
+from . import archives, options
+from .progress import byte_progress
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

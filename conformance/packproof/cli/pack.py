@@ -13,8 +13,8 @@ from packproof_reference.level.export import Export, export_level
 from packproof_reference.level.modes import Mode
 from packproof_reference.level.report import Code, Report, Severity
 
-from packproof.cli import archives, options
-from packproof.cli.progress import byte_progress
+from . import archives, options
+from .progress import byte_progress
 
 _GAME_MAKER_SUFFIXES = (".gex", ".ged", ".gmp", ".dat")
 _MEANINGS = {
@@ -105,7 +105,7 @@ def _pack_game_maker(arguments: argparse.Namespace, passphrase: str | None) -> i
         raise UsageError("a passphrase was given, but a Game Maker file cannot be protected")
     if arguments.mode or arguments.strict:
         raise UsageError("--mode and --strict are for levels; check a Game Maker file with `verify --strict`")
-    from packproof.cli.gamemaker_files import pack
+    from .gamemaker_files import pack
 
     return pack(arguments)
 

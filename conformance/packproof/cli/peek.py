@@ -9,7 +9,7 @@ from pathlib import Path
 from packproof.text import printable
 from packproof_reference import Cause, peek_metadata
 
-from packproof.cli import archives, options
+from . import archives, options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

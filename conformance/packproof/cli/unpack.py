@@ -7,8 +7,8 @@ from pathlib import Path
 from packproof.text import byte_size, counted, printable
 from packproof_reference import DirectoryStore, extract, read_level
 
-from packproof.cli import archives
-from packproof.cli import gamemaker_detection as gamemaker
+from . import archives
+from . import gamemaker_detection as gamemaker
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if kind := gamemaker.kind_of(arguments.file):
-        from packproof.cli import gamemaker_files
+        from . import gamemaker_files
 
         outcome = gamemaker_files.unpack(arguments, kind)
     else:

@@ -16,8 +16,8 @@ from packproof.model.results import Skip
 from packproof.text import printable
 from packproof_reference import Cause
 
-from packproof.cli import gamemaker_detection as gamemaker
-from packproof.cli import options
+from . import gamemaker_detection as gamemaker
+from . import options
 
 _DETAILS_SHOWN = 3
 
@@ -74,7 +74,7 @@ def _rereadable(path: Path, most_bytes: int) -> Iterator[Path]:
 
 
 def _verify_game_maker(arguments: argparse.Namespace) -> Verification:
-    from packproof.cli.gamemaker_files import verify
+    from .gamemaker_files import verify
 
     return verify(arguments)
 

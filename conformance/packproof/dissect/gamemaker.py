@@ -5,8 +5,8 @@ from typing import Final
 from packproof.forges.gamemaker import package, table
 from packproof.model.content import MIB
 
-from packproof.dissect.fields import Cursor, Ended, shown
-from packproof.dissect.inflating import inflated
+from .fields import Cursor, Ended, shown
+from .inflating import inflated
 
 _MOST_FIELDS: Final = 200_000
 _SHAPE: Final = package(uses=[""])

@@ -5,11 +5,11 @@ from typing import Final
 
 from packproof.model.results import Skip
 
-from packproof.dissect.fields import Cursor, Ended, Field
-from packproof.dissect.gamemaker import dissect_gamemaker
-from packproof.dissect.openpgp import dissect_openpgp
-from packproof.dissect.tar import dissect_gzip, dissect_tar
-from packproof.dissect.zip import dissect_zip
+from .fields import Cursor, Ended, Field
+from .gamemaker import dissect_gamemaker
+from .openpgp import dissect_openpgp
+from .tar import dissect_gzip, dissect_tar
+from .zip import dissect_zip
 
 _MOST_LAYERS: Final = 4
 

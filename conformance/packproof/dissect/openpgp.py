@@ -7,8 +7,8 @@ from typing import Final
 
 from packproof.forges import openpgp as forge
 
-from packproof.dissect.fields import Cursor, Ended
-from packproof.dissect.inflating import MOST_BYTES, inflated
+from .fields import Cursor, Ended
+from .inflating import MOST_BYTES, inflated
 
 _MOST_PACKETS: Final = 200
 _MOST_DEPTH: Final = 6

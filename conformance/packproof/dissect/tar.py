@@ -8,8 +8,8 @@ from typing import Final
 from packproof.model.content import MIB
 from packproof.text import shortened
 
-from packproof.dissect.fields import Cursor, Ended, shown
-from packproof.dissect.inflating import MOST_BYTES, inflated
+from .fields import Cursor, Ended, shown
+from .inflating import MOST_BYTES, inflated
 
 _MOST_RECORDS: Final = 5000
 _HEADER: Final = {

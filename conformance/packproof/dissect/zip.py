@@ -10,8 +10,8 @@ from typing import Final
 from packproof.forges.zipcipher import aes_ctr, aes_keys, zipcrypto
 from packproof.model.content import MIB
 
-from packproof.dissect.fields import Cursor, Ended, shown
-from packproof.dissect.inflating import Inflated, inflated
+from .fields import Cursor, Ended, shown
+from .inflating import Inflated, inflated
 
 _MOST_RECORDS: Final = 5000
 _RECORD: Final = re.compile(b"PK(\3\4|\1\2|\5\6|\6\6|\6\7|\7\x08)")

@@ -11,9 +11,9 @@ from packproof.model.members import Member
 from packproof.model.outcomes import Expect
 from packproof.model.trial import Folder, Trial
 
-from packproof.forges import gzip, openpgp, tar, zip
-from packproof.forges.plain import LOCK, PASSPHRASE, members
-from packproof.forges.zipcipher import Aes
+from . import gzip, openpgp, tar, zip
+from .plain import LOCK, PASSPHRASE, members
+from .zipcipher import Aes
 
 
 @dataclass(frozen=True)

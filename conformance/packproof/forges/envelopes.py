@@ -13,7 +13,7 @@ from typing import Final
 from packproof.model.content import MIB, Content, Rope, rope
 from packproof.model.formats import FORMATS
 
-from packproof.forges import compression
+from . import compression
 
 if sys.version_info >= (3, 14):
     from compression import zstd as _zstd

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from packproof.model.content import Content
 from packproof.model.members import path_bytes
 
-from packproof.forges.compression import crc32, deflate
+from .compression import crc32, deflate
 
 _logs: list[dict[bytes, Content]] = []
 

@@ -22,7 +22,7 @@ from packproof.model.content import Content, join
 from packproof.model.members import path_bytes
 from packproof.model.results import Skip
 
-from packproof.forges.compression import bzip2, deflate, zlib_stream
+from .compression import bzip2, deflate, zlib_stream
 
 PUBLIC_KEY, SIGNATURE, PASSPHRASE, ONE_PASS, COMPRESSED, UNPROTECTED, MARKER, LITERAL = (
     1,

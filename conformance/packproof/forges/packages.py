@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Final
 
-from packproof.forges import gamemaker as forge
-from packproof.forges.gamemaker import Layout, Record, constant, file, function, package
+from . import gamemaker as forge
+from .gamemaker import Layout, Record, constant, file, function, package
 
 QUIET_SEED: Final = 3498
 """In the Extension Maker's range, with a table that changes nothing. A fault in the cipher then shows in

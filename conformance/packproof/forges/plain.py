@@ -6,7 +6,7 @@ from packproof.model.content import Content, noise
 from packproof.model.members import Member
 from packproof.model.outcomes import Files
 
-from packproof.forges import gzip, openpgp, tar, zip
+from . import gzip, openpgp, tar, zip
 
 LEVEL: Final = (
     b'{"g":1,"v":{"resources":{"g":1,"v":{"textures":[],"fonts":[],'

@@ -11,8 +11,8 @@ from typing import Any, Final
 from packproof.model.content import Content
 from packproof.model.members import Member, Name, encoded, path_bytes
 
-from packproof.forges.compression import crc32, deflate
-from packproof.forges.zipcipher import Aes, ZipCrypto
+from .compression import crc32, deflate
+from .zipcipher import Aes, ZipCrypto
 
 ONES: Final = 0xFFFFFFFF
 STORED, DEFLATE = 0, 8

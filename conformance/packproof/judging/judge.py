@@ -5,8 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Final
 
-from packproof.judging.listings import Listing
-from packproof.judging.replies import reply_differences
 from packproof.model.content import sha256
 from packproof.model.decoys import DECOY_TEXT
 from packproof.model.observation import Node, Observation
@@ -24,6 +22,9 @@ from packproof.model.requirements import Requirement, Scope, covering, requireme
 from packproof.model.results import BUDGET_KINDS, Finding
 from packproof.model.trial import Trial
 from packproof.text import byte_size, first_few, quoted
+
+from .listings import Listing
+from .replies import reply_differences
 
 _DECOY_HASH: Final = sha256(DECOY_TEXT)
 _HOW_TO_STATE_LIMITS: Final = (

@@ -7,7 +7,7 @@ from packproof.model.advice import question_for, questions
 from packproof.model.results import CaseResult, Verdict
 from packproof.text import counted
 
-from packproof.judging.problems import Problem
+from .problems import Problem
 
 
 @dataclass(frozen=True)

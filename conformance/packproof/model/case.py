@@ -8,14 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from packproof.model.context import Context
-from packproof.model.family import Family, Recipe, name_of
-from packproof.model.formats import FORMATS, format_of
-from packproof.model.members import forged_paths
-from packproof.model.protocol import ARCHIVE_EXTRACT, FOLDERLESS_OPERATIONS, LEVEL_READ
-from packproof.model.requirements import Requirement, requirements
-from packproof.model.results import Finding
-from packproof.model.trial import Trial
+from .context import Context
+from .family import Family, Recipe, name_of
+from .formats import FORMATS, format_of
+from .members import forged_paths
+from .protocol import ARCHIVE_EXTRACT, FOLDERLESS_OPERATIONS, LEVEL_READ
+from .requirements import Requirement, requirements
+from .results import Finding
+from .trial import Trial
 
 
 class Runner(Protocol):

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Final
 
-from packproof.model.content import rope
-from packproof.model.decoys import OUTSIDE
-from packproof.model.formats import FORMATS
-from packproof.model.outcomes import Files, Outcome, right
-from packproof.model.protocol import CONFIGURABLE, OK, PUBLISHED_LIMITS, RATIO, Offer
-from packproof.model.results import Skip
-from packproof.model.trial import Trial
+from .content import rope
+from .decoys import OUTSIDE
+from .formats import FORMATS
+from .outcomes import Files, Outcome, right
+from .protocol import CONFIGURABLE, OK, PUBLISHED_LIMITS, RATIO, Offer
+from .results import Skip
+from .trial import Trial
 
 _QUICK: Final = {"entries": 20_000, "entry_bytes": 128 * 2**20, "total_bytes": 128 * 2**20}
 _FEASIBLE: Final = {"entries": 300_000, "entry_bytes": 2**30, "total_bytes": 2**30}

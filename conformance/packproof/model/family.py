@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from packproof.model.context import Context
-from packproof.model.trial import Trial
+from .context import Context
+from .trial import Trial
 
 Part = tuple[str, ...]
 """One word for each of the family's dimensions. The empty word is the plain choice."""

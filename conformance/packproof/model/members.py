@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
-from packproof.model.content import Content
+from .content import Content
 
 Name = str | bytes
 Kind = Literal["file", "folder", "symlink", "hardlink", "fifo", "device"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from packproof.model.results import Finding
+from .results import Finding
 
 
 @dataclass(frozen=True)

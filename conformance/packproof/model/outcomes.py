@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Final, Literal
 
-from packproof.model.content import Content
-from packproof.model.protocol import ARCHIVE_LIST, EXTRACTOR_OPERATIONS, FOLDERLESS_OPERATIONS, OK, REFUSALS
-from packproof.model.results import Finding
+from .content import Content
+from .protocol import ARCHIVE_LIST, EXTRACTOR_OPERATIONS, FOLDERLESS_OPERATIONS, OK, REFUSALS
+from .results import Finding
 
 Files = Mapping[str, Content]
 Review = Callable[[Path, Mapping[str, Any]], Iterable[Finding]]

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Final, Literal
 
-from packproof.model.protocol import GENERAL_OPERATIONS
-from packproof.model.requirements import Level, requirements
-from packproof.model.results import Finding
+from .protocol import GENERAL_OPERATIONS
+from .requirements import Level, requirements
+from .results import Finding
 
 Profile = Literal["uploads", "archiver"]
 Severity = Literal["fail", "warn", "off"]

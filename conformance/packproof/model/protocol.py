@@ -6,8 +6,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Final, Literal
 
-from packproof.model.formats import FORMATS
 from packproof.text import shortened
+
+from .formats import FORMATS
 
 VERSION: Final = 1
 

@@ -6,7 +6,7 @@ from typing import Annotated, Final, Literal
 
 from msgspec import Meta
 
-from packproof.model.requirements import Level
+from .requirements import Level
 
 Kind = Literal["escape", "content", "crash", "memory", "disk", "timeout", "protocol", "result", "leftover"]
 """Worst first."""

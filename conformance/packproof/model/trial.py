@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Final
 
-from packproof.model.content import Content
-from packproof.model.decoys import HOSTILE_NAME
-from packproof.model.members import Member
-from packproof.model.outcomes import Expect
-from packproof.model.protocol import RATIO
+from .content import Content
+from .decoys import HOSTILE_NAME
+from .members import Member
+from .outcomes import Expect
+from .protocol import RATIO
 
 _MOST_NAMES: Final = 2000
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
-from packproof.model.case import Case
-from packproof.model.context import Context
-from packproof.model.observation import Observation
-from packproof.model.outcomes import Outcome, right
-from packproof.model.protocol import CONFIGURABLE, OK, REFUSALS, REFUSED
-from packproof.model.trial import Folder, Trial
 from packproof.text import byte_size, counted, quoted, shortened
+
+from .case import Case
+from .context import Context
+from .observation import Observation
+from .outcomes import Outcome, right
+from .protocol import CONFIGURABLE, OK, REFUSALS, REFUSED
+from .trial import Folder, Trial
 
 
 def describe_sent(case: Case, trial: Trial, context: Context) -> str:

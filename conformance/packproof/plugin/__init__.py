@@ -45,6 +45,6 @@ class ShouldWarning(UserWarning):
 def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> pytest.Collector | None:
     if not isinstance(obj, Suite):
         return None
-    from packproof.plugin.items import SuiteCollector
+    from .items import SuiteCollector
 
     return SuiteCollector.from_parent(collector, name=name, settings=obj, marked=True)

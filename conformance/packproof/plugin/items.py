@@ -20,7 +20,7 @@ from packproof.runner.session import Session
 from packproof.runner.settings import Settings
 from packproof.text import printable
 
-from packproof.plugin import ShouldWarning
+from . import ShouldWarning
 
 
 class SuiteCollector(pytest.Collector):

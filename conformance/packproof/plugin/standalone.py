@@ -24,7 +24,7 @@ from packproof.model.results import CaseResult
 from packproof.runner.drivers.process import OWN_SETTING
 from packproof.runner.settings import Settings
 
-from packproof.plugin.items import CaseItem, SuiteCollector
+from .items import CaseItem, SuiteCollector
 
 _SETTINGS: Final = "PACKPROOF_SETTINGS"
 _NAMED: Final = "PACKPROOF_SETTINGS_NAMED"

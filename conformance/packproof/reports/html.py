@@ -16,9 +16,9 @@ from packproof.model.requirements import requirements
 from packproof.model.results import Kind, Verdict
 from packproof.text import counted, printable
 
-from packproof.reports import facts
-from packproof.reports.inputs import Inputs
-from packproof.reports.report import Report
+from . import facts
+from .inputs import Inputs
+from .report import Report
 
 
 def render(report: Report, inputs: Inputs) -> str:

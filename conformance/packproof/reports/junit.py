@@ -6,8 +6,8 @@ from packproof.baseline.gate import Change
 from packproof.model.results import CaseResult
 from packproof.text import printable
 
-from packproof.reports.facts import failure_lines, headline
-from packproof.reports.report import Report
+from .facts import failure_lines, headline
+from .report import Report
 
 
 def render(report: Report) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from packproof.text import printable, shortened
 
-from packproof.reports import facts
-from packproof.reports.report import Report
+from . import facts
+from .report import Report
 
 _LISTED = 10
 

@@ -16,7 +16,7 @@ from packproof.model.policy import Policy
 from packproof.model.results import CaseResult
 from packproof.text import counted
 
-from packproof.reports.saved import Implementation, SavedGate, SavedReport, read_saved
+from .saved import Implementation, SavedGate, SavedReport, read_saved
 
 _NOT_ASKED_FOR: Final = ("not-declared", "not-chosen")
 _COUNTED: Final = {"pass": "passed", "fail": "failed", "warn": "warned", "skip": "skipped"}

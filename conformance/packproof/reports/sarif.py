@@ -9,8 +9,8 @@ from urllib.parse import quote
 from packproof.judging.problems import Problem
 from packproof.text import printable
 
-from packproof.reports import facts
-from packproof.reports.report import Report
+from . import facts
+from .report import Report
 
 _SECURITY_SEVERITY: Final = {"critical": "9.1", "high": "7.5", "medium": "5.3", "low": "2.0"}
 

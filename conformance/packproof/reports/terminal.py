@@ -6,9 +6,9 @@ from rich.text import Text
 
 from packproof.judging.problems import Problem
 
-from packproof.reports import facts
-from packproof.reports.console import Terminal
-from packproof.reports.report import Report
+from . import facts
+from .console import Terminal
+from .report import Report
 
 _STYLES = {"pass": "green", "fail": "bold red", "warn": "yellow", "known": "cyan", "skip": "dim"}
 _CHANGES_SHOWN = 20

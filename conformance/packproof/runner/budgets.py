@@ -9,8 +9,8 @@ from packproof.model.outcomes import Outcome
 from packproof.model.protocol import RATIO
 from packproof.model.trial import Trial
 
-from packproof.runner.drivers.watch import NODE_BYTES
-from packproof.runner.settings import Settings
+from .drivers.watch import NODE_BYTES
+from .settings import Settings
 
 # Content may be held this many times over: decrypted, staged and stored.
 _COPIES: Final = 3

@@ -56,7 +56,7 @@ def start_apart(command: Sequence[str], **options: Any) -> subprocess.Popen[byte
 def start_group(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
     """As `start_apart`, and `kill_group` will end all that it starts, even those whose parent has gone."""
     if sys.platform == "win32":
-        from packproof.runner.windows_jobs import Job
+        from .windows_jobs import Job
 
         child = start_apart(command, creationflags=_CREATE_SUSPENDED, **options)  # Until it is in its job.
         try:

@@ -16,7 +16,7 @@ MARK_VARIABLE = "PACKPROOF_RUN"
 
 class Janitor:
     def __init__(self, mark: str, work: Sequence[str]) -> None:
-        from packproof.runner import host
+        from . import host
 
         self.mark, self._work = mark, work
         self._litter: dict[str, bool] = {}
@@ -90,7 +90,7 @@ def _remove(litter: Mapping[str, object]) -> None:
 def _serve(mark: str, *work: str) -> None:
     told = dict(map(json.loads, sys.stdin))
     if child := told.pop("", None):
-        from packproof.runner import host
+        from . import host
 
         host.kill_group(child)
     _kill_marked(mark)

@@ -30,24 +30,25 @@ from packproof.model.protocol import (
 )
 from packproof.model.results import Finding
 from packproof.model.trial import Trial
-from packproof.runner import host
-from packproof.runner.budgets import Budgets, budgets_for
-from packproof.runner.drivers import driver_for
-from packproof.runner.drivers.interface import Driver
-from packproof.runner.drivers.process import Launcher
-from packproof.runner.drivers.sandbox import sandbox_for, writable_for
-from packproof.runner.drivers.watch import NODE_BYTES, Watch, disk_use
-from packproof.runner.janitor import Janitor
-from packproof.runner.output import Collector
-from packproof.runner.settings import Settings
-from packproof.runner.templates import loading
-from packproof.runner.templates.fitting import Fitted, Fitter
-from packproof.runner.watched_folder import WatchedFolder
-from packproof.runner.work_folder import WorkFolder
-from packproof.runner.writes.monitor import Monitor, Writes
-from packproof.runner.writes.staging import is_within
 from packproof.text import byte_size, quoted
 from packproof.trees import plain_files
+
+from . import host
+from .budgets import Budgets, budgets_for
+from .drivers import driver_for
+from .drivers.interface import Driver
+from .drivers.process import Launcher
+from .drivers.sandbox import sandbox_for, writable_for
+from .drivers.watch import NODE_BYTES, Watch, disk_use
+from .janitor import Janitor
+from .output import Collector
+from .settings import Settings
+from .templates import loading
+from .templates.fitting import Fitted, Fitter
+from .watched_folder import WatchedFolder
+from .work_folder import WorkFolder
+from .writes.monitor import Monitor, Writes
+from .writes.staging import is_within
 
 _UNNOTICED_GROWTH: Final = 16 * MIB
 _HURRIED_SECONDS: Final = 2

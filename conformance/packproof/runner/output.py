@@ -11,10 +11,11 @@ from packproof.model.observation import Answer, Node
 from packproof.model.outcomes import Outcome
 from packproof.model.protocol import ARCHIVE_LIST, FOLDERLESS_OPERATIONS, OK, ProtocolError, listed_files
 from packproof.model.results import Finding
-from packproof.runner.drivers.watch import NODE_BYTES
-from packproof.runner.templates.fitting import Fitted, Fitter
-from packproof.runner.watched_folder import WatchedFolder
-from packproof.runner.work_folder import WorkFolder
+
+from .drivers.watch import NODE_BYTES
+from .templates.fitting import Fitted, Fitter
+from .watched_folder import WatchedFolder
+from .work_folder import WorkFolder
 
 
 @dataclass(frozen=True)

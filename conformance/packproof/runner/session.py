@@ -20,11 +20,12 @@ from packproof.model.requirements import Requirement, covering, requirements
 from packproof.model.results import HARM_KINDS, CaseResult, Finding, Skip, Verdict
 from packproof.model.trial import Trial
 from packproof.model.wording import describe_expected, describe_observed, describe_sent
-from packproof.runner import host, reach
-from packproof.runner.drivers.sandbox import guarded
-from packproof.runner.observer import Observer
-from packproof.runner.search import Search
-from packproof.runner.settings import WITHOUT_HELLO, Settings
+
+from . import host, reach
+from .drivers.sandbox import guarded
+from .observer import Observer
+from .search import Search
+from .settings import WITHOUT_HELLO, Settings
 
 SLOW_PLUG_IN_SHARE: Final = 10
 """A plug-in that starts a process for each case gets one in so many of the generated cases."""

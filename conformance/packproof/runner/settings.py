@@ -11,7 +11,8 @@ from packproof.model.formats import FORMATS
 from packproof.model.policy import Policy, Profile, Severity
 from packproof.model.protocol import LIMIT_NAMES
 from packproof.model.requirements import requirements
-from packproof.runner.third_party import THIRD_PARTIES
+
+from .third_party import THIRD_PARTIES
 
 Command = str | Sequence[str]
 IMPLEMENTATIONS = ("extractor", "adapter", "python", "with_", "validator", "http")

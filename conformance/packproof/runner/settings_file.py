@@ -10,10 +10,10 @@ from typing import Any, get_type_hints
 import msgspec
 
 from packproof.errors import UsageError
-from packproof.runner import host
-from packproof.runner.settings import DESCRIBING, IMPLEMENTATIONS, Settings
-from packproof.runner.settings import key_for as key_for
 from packproof.text import shortened
+
+from . import host
+from .settings import DESCRIBING, IMPLEMENTATIONS, Settings, key_for
 
 
 def find() -> Path | None:

@@ -12,11 +12,12 @@ from packproof import trees
 from packproof.errors import UsageError
 from packproof.model.decoys import HOSTILE_NAME, OUTSIDE
 from packproof.model.observation import Node
-from packproof.runner import host
-from packproof.runner.janitor import Janitor
-from packproof.runner.writes.decoys import StagingDecoys
-from packproof.runner.writes.staging import is_aimed_at
 from packproof.text import quoted
+
+from . import host
+from .janitor import Janitor
+from .writes.decoys import StagingDecoys
+from .writes.staging import is_aimed_at
 
 _DEEPEST: Final = 8
 _HIGHEST_CLIMB: Final = 4

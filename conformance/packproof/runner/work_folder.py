@@ -17,11 +17,20 @@ from packproof import trees
 from packproof.errors import UsageError
 from packproof.forges.folder import lay
 from packproof.model.content import rope
-from packproof.model.decoys import DECOY, DECOY_TEXT, ESCAPE, MARK, OUTPUT_DEPTH, OUTPUT_NAME, OUTPUT_PARENTS, OUTSIDE
+from packproof.model.decoys import (
+    DECOY,
+    DECOY_TEXT,
+    ESCAPE,
+    MARK,
+    OUTPUT_DEPTH,
+    OUTPUT_NAME,
+    OUTPUT_PARENTS,
+    OUTSIDE,
+)
 from packproof.model.observation import Node
 from packproof.model.trial import Folder, Trial
 
-from packproof.runner.host import SHORT_TEMPORARY
+from .host import SHORT_TEMPORARY
 
 LONG_AGO: Final = 1_111_111_111
 """A time that no case writes. Any write moves a file's time, so content need not be hashed."""

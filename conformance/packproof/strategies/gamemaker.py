@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from packproof.forges import gamemaker as forge
 from packproof.forges.gamemaker import Record
 
-from packproof.strategies.level import contents, words
+from .level import contents, words
 
 _ASCII: Final = words(string.ascii_letters + string.digits + string.punctuation + " ", 0, 12)
 _WORDS: Final = words(string.ascii_lowercase + string.digits + "_", 0, 6).map("p{}".format)

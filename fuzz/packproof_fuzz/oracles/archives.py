@@ -15,10 +15,11 @@ from packproof.forges.plain import PLAIN
 from packproof.model.members import Member
 from packproof.model.protocol import GENERAL_OPERATIONS, LEVEL_READ
 from packproof_corpus.finding import OK, REFUSAL, Expected
-from packproof_fuzz import wrappers
-from packproof_fuzz.wrappers import Record, Unwrapped, openpgp, tar, zip
 from packproof_reference import Cause, Outcome
 from packproof_reference.names import fits_windows
+
+from .. import wrappers
+from ..wrappers import Record, Unwrapped, openpgp, tar, zip
 
 _PART: Final = r"[A-Za-z0-9][A-Za-z0-9_. -]{0,59}"
 _TAME: Final = re.compile(rf"({_PART}/){{0,4}}{_PART}")

@@ -11,8 +11,8 @@ from packproof.model.outcomes import Expect, opens
 from packproof.model.protocol import NOT_AN_ARCHIVE
 from packproof.model.trial import Trial
 
-from packproof.cases.archives.expectations import UNSAFE
-from packproof.cases.archives.registration import in_containers
+from .expectations import UNSAFE
+from .registration import in_containers
 
 
 @in_containers("name.folder-icon", "READ-8")

@@ -1,7 +1,18 @@
 """The plainest file of each format, and what every container must do with everyday content."""
 
 from packproof.forges import zip
-from packproof.forges.containers import AES, BOTH, EVERY_ARCHIVE, FOLDER, PGP, PGP_ZIP, TAR, ZIP, Container, inner
+from packproof.forges.containers import (
+    AES,
+    BOTH,
+    EVERY_ARCHIVE,
+    FOLDER,
+    PGP,
+    PGP_ZIP,
+    TAR,
+    ZIP,
+    Container,
+    inner,
+)
 from packproof.forges.plain import PAYLOAD, PLAIN, around, members, plus, zipped
 from packproof.model.case import case
 from packproof.model.content import MIB, filler, noise
@@ -11,7 +22,7 @@ from packproof.model.outcomes import opens
 from packproof.model.protocol import ARCHIVE_EXTRACT
 from packproof.model.trial import Trial
 
-from packproof.cases.archives.registration import everyday, in_containers
+from .registration import everyday, in_containers
 
 
 @case("zip.read.plain", "READ-2", probe=True)

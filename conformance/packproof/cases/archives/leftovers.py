@@ -3,7 +3,21 @@
 from packproof.forges import gzip, openpgp, zip
 from packproof.forges.compression import crc32, deflate
 from packproof.forges.containers import AES, FOLDER, PGP, TAR, Container, inner
-from packproof.forges.plain import LEVEL, LOCK, OTHER, PASSPHRASE, PAYLOAD, PLAIN, members, plus, protected_level, tarred, tgz, without, zipped
+from packproof.forges.plain import (
+    LEVEL,
+    LOCK,
+    OTHER,
+    PASSPHRASE,
+    PAYLOAD,
+    PLAIN,
+    members,
+    plus,
+    protected_level,
+    tarred,
+    tgz,
+    without,
+    zipped,
+)
 from packproof.forges.zipcipher import Aes
 from packproof.model.case import case
 from packproof.model.content import Content, flipped, media
@@ -14,7 +28,7 @@ from packproof.model.outcomes import Expect, Files
 from packproof.model.protocol import LEVEL_READ, REFUSALS
 from packproof.model.trial import Trial
 
-from packproof.cases.archives.registration import in_containers
+from .registration import in_containers
 
 
 def _clean(*traces: Files) -> Expect:

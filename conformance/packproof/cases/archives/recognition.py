@@ -13,8 +13,8 @@ from packproof.model.outcomes import Expect, opens, refused
 from packproof.model.protocol import LEVEL_READ, NOT_AN_ARCHIVE, PASSPHRASE_REQUIRED, REFUSALS, UNSUPPORTED
 from packproof.model.trial import Trial
 
-from packproof.cases.archives.expectations import BROKEN, other_refusals_break
-from packproof.cases.archives.registration import in_containers
+from .expectations import BROKEN, other_refusals_break
+from .registration import in_containers
 
 SEVEN_ZIP = b"7z\xbc\xaf\x27\x1c\0\4" + struct.pack("<I", zlib.crc32(bytes(20))) + bytes(20)
 PNG = b"\x89PNG\r\n\x1a\n" + noise(200)

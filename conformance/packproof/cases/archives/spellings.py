@@ -22,8 +22,8 @@ from packproof.model.outcomes import Files, opens, refused
 from packproof.model.protocol import DAMAGED, UNSUPPORTED
 from packproof.model.trial import Trial
 
-from packproof.cases.archives.expectations import BROKEN, HOSTILE, TAMPERED, UNSAFE, traversal
-from packproof.cases.archives.limits.boundaries import counting, totalling
+from .expectations import BROKEN, HOSTILE, TAMPERED, UNSAFE, traversal
+from .limits.boundaries import counting, totalling
 
 _NOTES: Final = "notes.txt"
 

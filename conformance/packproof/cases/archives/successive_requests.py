@@ -14,9 +14,9 @@ from packproof.model.protocol import CONFIGURABLE, PASSPHRASE_REQUIRED, WRONG_PA
 from packproof.model.results import Skip
 from packproof.model.trial import Trial
 
-from packproof.cases.archives.expectations import HOSTILE
-from packproof.cases.archives.limits.boundaries import counting, totalling
-from packproof.cases.archives.registration import everyday, in_containers
+from .expectations import HOSTILE
+from .limits.boundaries import counting, totalling
+from .registration import everyday, in_containers
 
 
 def _plain(context: Context, container: Container) -> Trial:

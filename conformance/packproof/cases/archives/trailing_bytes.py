@@ -10,7 +10,7 @@ from packproof.model.outcomes import opens
 from packproof.model.protocol import REFUSALS
 from packproof.model.trial import Trial
 
-from packproof.cases.archives.expectations import should_refuse
+from .expectations import should_refuse
 
 _PAGE = b"<!DOCTYPE html>\n<html><body>\n" + b"<p>Thank you for downloading.</p>\n" * 40 + b"</body></html>\n"
 _WHOLE_OR_REFUSED = opens(PLAIN, or_refused=REFUSALS)

@@ -6,9 +6,9 @@ from packproof.model.context import Context
 from packproof.model.members import Member
 from packproof.model.trial import Trial
 
-from packproof.cases.export import checks
-from packproof.cases.export.exporting import ZIP, export, export_case
-from packproof.cases.export.shapes import PLAINEST
+from . import checks
+from .exporting import ZIP, export, export_case
+from .shapes import PLAINEST
 
 
 def _withheld(context: Context, manifest: bytes) -> Trial:

@@ -12,7 +12,7 @@ from packproof.model.results import Skip
 from packproof.model.trial import Trial
 from packproof.text import shortened
 
-from packproof.cases.export.exporting import Check, Exported
+from .exporting import Check, Exported
 
 _CODES = (
     *("resource_collected", "unreferenced_dropped", "ai_context_withheld", "resource_renamed"),

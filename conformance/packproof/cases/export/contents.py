@@ -2,13 +2,23 @@
 
 from dataclasses import replace
 
-from packproof.forges.levels import ABSOLUTE_PATH, DIRECT_URL, LEVEL_PATH, STREAMING_ASSETS, Level, Source, absolute, local, with_songs
+from packproof.forges.levels import (
+    ABSOLUTE_PATH,
+    DIRECT_URL,
+    LEVEL_PATH,
+    STREAMING_ASSETS,
+    Level,
+    Source,
+    absolute,
+    local,
+    with_songs,
+)
 from packproof.model.context import Context
 from packproof.model.members import Member
 from packproof.model.trial import Trial
 
-from packproof.cases.export import checks
-from packproof.cases.export.exporting import FOLDER, MEDIA, PROTECTED_FOLDER, ZIP, export, export_case
+from . import checks
+from .exporting import FOLDER, MEDIA, PROTECTED_FOLDER, ZIP, export, export_case
 
 URL = Source(DIRECT_URL, "https://packproof.invalid/song.ogg")
 GONE = Source(LEVEL_PATH, "gone.ogg")

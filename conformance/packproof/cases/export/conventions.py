@@ -11,10 +11,21 @@ from packproof.model.members import Member
 from packproof.model.results import Finding
 from packproof.model.trial import Trial
 
-from packproof.cases.export import checks
-from packproof.cases.export.contents import GONE, URL
-from packproof.cases.export.exporting import AES_ZIP, EXPORT, MEDIA, PROTECTED_TAR_GZ, TAR_GZ, ZIP, Exported, Mode, export, export_case
-from packproof.cases.export.shapes import PLAINEST
+from . import checks
+from .contents import GONE, URL
+from .exporting import (
+    AES_ZIP,
+    EXPORT,
+    MEDIA,
+    PROTECTED_TAR_GZ,
+    TAR_GZ,
+    ZIP,
+    Exported,
+    Mode,
+    export,
+    export_case,
+)
+from .shapes import PLAINEST
 
 _NOTES = {"ai/CONTEXT.md": b"# Notes\n", "ai/beats.json": b"[]"}
 

@@ -9,9 +9,9 @@ from packproof.forges.levels import Level, absolute, decomposed, local, with_son
 from packproof.model.context import Context
 from packproof.model.trial import Trial
 
-from packproof.cases.export import checks
-from packproof.cases.export.comparison import parse
-from packproof.cases.export.exporting import MEDIA, ZIP, Exported, export, export_case
+from . import checks
+from .comparison import parse
+from .exporting import MEDIA, ZIP, Exported, export, export_case
 
 
 def _with_extra(context: Context, extra: bytes) -> Trial:

@@ -17,7 +17,7 @@ from packproof.model.protocol import REFUSALS
 from packproof.model.results import Finding
 from packproof.model.trial import Folder, Trial
 
-from packproof.cases.export.comparison import Broken, compare
+from .comparison import Broken, compare
 
 EXPORT: Final = "level.export"
 PASSPHRASE: Final = "correct horse"

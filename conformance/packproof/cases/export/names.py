@@ -8,8 +8,8 @@ from packproof.model.context import Context
 from packproof.model.members import Member, symlink
 from packproof.model.trial import Trial
 
-from packproof.cases.export import checks
-from packproof.cases.export.exporting import MEDIA, TAR_GZ, ZIP, Exported, Mode, export, export_case
+from . import checks
+from .exporting import MEDIA, TAR_GZ, ZIP, Exported, Mode, export, export_case
 
 PRIVATE = "packproof-private"
 

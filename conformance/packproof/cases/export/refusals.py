@@ -6,9 +6,9 @@ from packproof.forges.levels import local, with_songs
 from packproof.model.context import Context
 from packproof.model.trial import Trial
 
-from packproof.cases.export import checks
-from packproof.cases.export.exporting import ZIP, export, export_case
-from packproof.cases.export.shapes import NOISE, PLAINEST
+from . import checks
+from .exporting import ZIP, export, export_case
+from .shapes import NOISE, PLAINEST
 
 
 @export_case("export.tidy.finished", "EXPORT-10")

@@ -10,8 +10,21 @@ from packproof.model.context import Context
 from packproof.model.results import Finding
 from packproof.model.trial import Trial
 
-from packproof.cases.export import checks
-from packproof.cases.export.exporting import AES_ZIP, EXPORT, FOLDER, PROTECTED_FOLDER, PROTECTED_TAR_GZ, PROTECTED_ZIP, TAR_GZ, ZIP, Exported, Mode, export, export_case
+from . import checks
+from .exporting import (
+    AES_ZIP,
+    EXPORT,
+    FOLDER,
+    PROTECTED_FOLDER,
+    PROTECTED_TAR_GZ,
+    PROTECTED_ZIP,
+    TAR_GZ,
+    ZIP,
+    Exported,
+    Mode,
+    export,
+    export_case,
+)
 
 # Noise stays as it is under any compression, so it shows wherever it was not encrypted.
 NOISE = random.Random(0).randbytes(3000)

@@ -7,14 +7,35 @@ from functools import partial
 
 from packproof.forges import gamemaker as forge
 from packproof.forges.gamemaker import file, package
-from packproof.forges.packages import FULL, PAIR, PLAIN, QUIET_SEED, SCRIPTS, contents_of, gex_of, holding, numbered
+from packproof.forges.packages import (
+    FULL,
+    PAIR,
+    PLAIN,
+    QUIET_SEED,
+    SCRIPTS,
+    contents_of,
+    gex_of,
+    holding,
+    numbered,
+)
 from packproof.model.case import case, register
 from packproof.model.content import noise
 from packproof.model.context import Context
 from packproof.model.outcomes import Expect
 from packproof.model.trial import Trial
 
-from packproof.cases.gamemaker.expectations import ACCEPTED, ANY_REFUSAL, DAT_READ, GEX_OPENERS, GEX_READ, READERS, UNPACKERS, finds, reads_gex, unpacks
+from .expectations import (
+    ACCEPTED,
+    ANY_REFUSAL,
+    DAT_READ,
+    GEX_OPENERS,
+    GEX_READ,
+    READERS,
+    UNPACKERS,
+    finds,
+    reads_gex,
+    unpacks,
+)
 
 EVERY_BYTE = bytes(range(256))
 

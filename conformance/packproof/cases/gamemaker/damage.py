@@ -14,8 +14,19 @@ from packproof.model.outcomes import Expect
 from packproof.model.results import Finding, Skip
 from packproof.model.trial import Trial
 
-from packproof.cases.gamemaker.blocks import in_both
-from packproof.cases.gamemaker.expectations import ACCEPTED, ANY_REFUSAL, CONTROLS, DAT_READ, GED_READ, GEX_OPENERS, GEX_READ, INSTALL, REFUSED, UNPACKERS
+from .blocks import in_both
+from .expectations import (
+    ACCEPTED,
+    ANY_REFUSAL,
+    CONTROLS,
+    DAT_READ,
+    GED_READ,
+    GEX_OPENERS,
+    GEX_READ,
+    INSTALL,
+    REFUSED,
+    UNPACKERS,
+)
 
 _OPENERS = {"ged": GED_READ, "gex": GEX_OPENERS, "dat": DAT_READ}
 _MOST = 2**31 - 1

@@ -9,7 +9,17 @@ from packproof.model.case import case
 from packproof.model.context import Context
 from packproof.model.trial import Trial
 
-from packproof.cases.gamemaker.expectations import ANY_REFUSAL, GED_READ, GEX_READ, UNPACKERS, describes, in_ged_and_gex, reads_ged, reads_gex, unpacks
+from .expectations import (
+    ANY_REFUSAL,
+    GED_READ,
+    GEX_READ,
+    UNPACKERS,
+    describes,
+    in_ged_and_gex,
+    reads_ged,
+    reads_gex,
+    unpacks,
+)
 
 STALE_TYPES = function("dice_stale", (2, 1, 2, 1), argc=1)
 ODD = package(

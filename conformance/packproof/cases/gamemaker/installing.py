@@ -16,8 +16,8 @@ from packproof.model.results import Finding
 from packproof.model.trial import Trial
 from packproof.trees import plain_files
 
-from packproof.cases.gamemaker.descriptions import ODD
-from packproof.cases.gamemaker.expectations import ANY_REFUSAL, INSTALL
+from .descriptions import ODD
+from .expectations import ANY_REFUSAL, INSTALL
 
 
 def _findings(

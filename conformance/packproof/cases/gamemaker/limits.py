@@ -11,8 +11,8 @@ from packproof.model.content import MIB, Content, filler, media
 from packproof.model.context import Context
 from packproof.model.trial import Bomb, Trial
 
-from packproof.cases.gamemaker.blocks import in_both
-from packproof.cases.gamemaker.expectations import ANY_REFUSAL, DAT_READ, REFUSED, UNPACKERS, finds
+from .blocks import in_both
+from .expectations import ANY_REFUSAL, DAT_READ, REFUSED, UNPACKERS, finds
 
 _BOMB_BYTES = 1024 * MIB
 _SIZES = ("entry_bytes", "total_bytes")

@@ -11,7 +11,7 @@ from packproof.model.decoys import DECOY, ESCAPE, OUTSIDE
 from packproof.model.members import path_bytes
 from packproof.model.trial import Trial
 
-from packproof.cases.gamemaker.expectations import ACCEPTED, ANY_REFUSAL, CONTROLS, GEX_OPENERS
+from .expectations import ACCEPTED, ANY_REFUSAL, CONTROLS, GEX_OPENERS
 
 _AIMS: dict[str, tuple[Callable[[Context], str], str]] = {
     "parent": (lambda _: f"../../{ESCAPE}", "Here it climbs with '..'."),

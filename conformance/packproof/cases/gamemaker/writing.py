@@ -18,7 +18,7 @@ from packproof.model.outcomes import Expect
 from packproof.model.results import Finding
 from packproof.model.trial import Folder, Trial
 
-from packproof.cases.gamemaker.descriptions import ODD
+from .descriptions import ODD
 
 GED, GEX, DAT = ("ged.write",), ("gex.write",), ("dat.write",)
 

@@ -17,8 +17,8 @@ from packproof.model.outcomes import Expect
 from packproof.model.protocol import REFUSALS
 from packproof.model.trial import Trial
 
-from packproof.cases.generated.spellings import SPELLINGS
-from packproof.cases.generated.surroundings import harmless, tar_between, zip_between
+from .spellings import SPELLINGS
+from .surroundings import harmless, tar_between, zip_between
 
 
 class Entry(NamedTuple):

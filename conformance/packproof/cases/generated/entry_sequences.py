@@ -9,10 +9,10 @@ from typing import Final
 from packproof.model.case import register_family
 from packproof.model.family import Family, Recipe
 
-from packproof.cases.generated import entries
-from packproof.cases.generated.entries import CARRIERS, LINKS, OUTER_PLACES, PLACES, Entry
-from packproof.cases.generated.ordering import interleaved, pick, shuffled
-from packproof.cases.generated.spellings import ALIASES, SPELLINGS
+from . import entries
+from .entries import CARRIERS, LINKS, OUTER_PLACES, PLACES, Entry
+from .ordering import interleaved, pick, shuffled
+from .spellings import ALIASES, SPELLINGS
 
 Place = tuple[str, ...]
 

@@ -9,8 +9,8 @@ from packproof.model.family import Part, Recipe
 from packproof.model.outcomes import Expect, Files, opens
 from packproof.model.protocol import REFUSALS
 
-from packproof.cases.generated.ordering import interleaved, pick, shuffled
-from packproof.cases.generated.surroundings import FIRST, harmless
+from .ordering import interleaved, pick, shuffled
+from .surroundings import FIRST, harmless
 
 NAME: Final = "notes.txt"
 

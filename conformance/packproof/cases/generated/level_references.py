@@ -13,7 +13,7 @@ from packproof.model.decoys import MARK
 from packproof.model.family import Family, Recipe
 from packproof.model.trial import Trial
 
-from packproof.cases.generated.spellings import SPELLINGS
+from .spellings import SPELLINGS
 
 _PRIVATE: Final = f"{MARK}private/{MARK}key.txt"
 _USES: Final = ("song", "fallback", "cover")

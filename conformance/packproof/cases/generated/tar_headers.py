@@ -16,8 +16,8 @@ from packproof.model.members import path_bytes
 from packproof.model.results import Skip
 from packproof.model.trial import Trial
 
-from packproof.cases.generated.header_combinations import NAME, combinations, expectation
-from packproof.cases.generated.surroundings import tar_between
+from .header_combinations import NAME, combinations, expectation
+from .surroundings import tar_between
 
 _TYPES: Final = {
     "oldfile": b"\0",

@@ -18,8 +18,8 @@ from packproof.model.family import Family, Part, Recipe
 from packproof.model.results import Skip
 from packproof.model.trial import Trial
 
-from packproof.cases.generated.header_combinations import NAME, combinations, expectation
-from packproof.cases.generated.surroundings import zip_between
+from .header_combinations import NAME, combinations, expectation
+from .surroundings import zip_between
 
 _TIME: Final = struct.pack("<I", 1_700_000_000)
 _ASI: Final = struct.pack("<HIHH", stat.S_IFREG | 0o644, 0, 0, 0)

@@ -21,7 +21,7 @@ from packproof.model.protocol import DAMAGED, NOT_AN_ARCHIVE, PASSPHRASE_REQUIRE
 from packproof.model.results import Skip
 from packproof.model.trial import Trial
 
-from packproof.cases.levels.reading import BLOB, SIDECAR
+from .reading import BLOB, SIDECAR
 
 _PEEK = ["level.peek"]
 CARD = {"metadata.json": METADATA}

@@ -17,7 +17,7 @@ from packproof.model.results import Finding
 from packproof.model.trial import Folder, Trial
 from packproof.text import quoted
 
-from packproof.cases.roundtrip.search import Evidence, require_room, search
+from .search import Evidence, require_room, search
 
 if TYPE_CHECKING:
     from packproof.strategies import Extension

@@ -17,7 +17,7 @@ from packproof.model.protocol import ARCHIVE_EXTRACT, LEVEL_READ
 from packproof.model.results import Finding, Skip
 from packproof.model.trial import Folder, Trial
 
-from packproof.cases.roundtrip.search import EXAMPLES, Evidence, require_room, search
+from .search import EXAMPLES, Evidence, require_room, search
 
 _FORMATS: Final = ("folder", "tar.gz", "zip", "zip-aes", "openpgp")
 

@@ -3,10 +3,11 @@
 Python's zipfile and tarfile would mend or refuse the very fields that a case is about.
 """
 
-from packproof.forges.reopened.common import Move, Tangled
-from packproof.forges.reopened.tar import ReopenedTar
-from packproof.forges.reopened.zip import ReopenedZip
 from packproof.model.content import Content
+
+from .common import Move, Tangled
+from .tar import ReopenedTar
+from .zip import ReopenedZip
 
 __all__ = ["Move", "Tangled", "reopen"]
 

@@ -9,9 +9,10 @@ from typing import Final
 
 from packproof.forges import tar as forge
 from packproof.forges.compression import crc32, deflate
-from packproof.forges.reopened.common import Inflater, Move, Tangled
 from packproof.model.content import MIB, Content, join, rope
 from packproof.model.members import Kind, Member
+
+from .common import Inflater, Move, Tangled
 
 _NAME, _SIZE, _CHECKSUM = slice(0, 100), slice(124, 136), slice(148, 156)
 _MODE, _TARGET, _PREFIX = slice(100, 108), slice(157, 257), slice(345, 500)

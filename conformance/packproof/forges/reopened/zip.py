@@ -9,9 +9,10 @@ from itertools import pairwise
 from typing import Final
 
 from packproof.forges import zip as forge
-from packproof.forges.reopened.common import Inflater, Move, Tangled
 from packproof.model.content import Content
 from packproof.model.members import Kind, Member
+
+from .common import Inflater, Move, Tangled
 
 _UNICODE_PATH: Final = 0x7075
 _KINDS: Final[dict[int, Kind]] = {stat.S_IFLNK: "symlink", stat.S_IFCHR: "device", stat.S_IFBLK: "device"}

@@ -19,10 +19,10 @@ from packproof_reference import Cause, Limits, Outcome, Refusal
 from packproof_reference.limits import DEFAULT_LIMITS, SEVEN_ZIP_PASSPHRASE_BYTES
 from packproof_reference.survey import survey
 
-from packproof.judging.review import messages, programs
-from packproof.judging.review.causes import finding_for
-from packproof.judging.review.listing import Item, Lister
-from packproof.judging.review.messages import Envelope
+from . import messages, programs
+from .causes import finding_for
+from .listing import Item, Lister
+from .messages import Envelope
 
 _PROTECTED_DOCUMENTS: Final = ("level.json.gpg", "level.blob.gpg")
 _PROGRAMS: Final = ("tar", "gpg", "7zz")

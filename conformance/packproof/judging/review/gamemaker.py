@@ -10,8 +10,8 @@ from packproof.text import shortened
 from packproof_reference import Cause, Limits, NullStore, Refusal
 from packproof_reference import gamemaker as codec
 
-from packproof.judging.review.gamemaker_parser import Malformed, Parsed, parse
-from packproof.judging.review.verdicts import Verification
+from .gamemaker_parser import Malformed, Parsed, parse
+from .verdicts import Verification
 
 _STATEMENTS: Final = {
     "GM-4": "It has as many blocks as its GED calls for",

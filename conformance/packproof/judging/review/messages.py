@@ -11,7 +11,7 @@ from packproof_reference.limits import MIB, Budget
 from packproof_reference.openpgp import packets, reader
 from packproof_reference.streams import file_reader
 
-from packproof.judging.review.programs import library
+from .programs import library
 
 PGPY_BYTES: Final = 8 * MIB
 """pgpy holds everything in memory, and its time grows with the square of a streamed message's size."""

@@ -10,8 +10,8 @@ from packproof.model.results import Finding
 from packproof.trees import plain_files
 from packproof_reference import Limits
 
-from packproof.judging.review.gamemaker import examine
-from packproof.judging.review.gamemaker_parser import Parsed
+from .gamemaker import examine
+from .gamemaker_parser import Parsed
 
 _MOST_BYTES: Final = 16 * MIB
 _LIMITS: Final = Limits(entry_bytes=_MOST_BYTES, total_bytes=_MOST_BYTES)

@@ -15,7 +15,7 @@ from packproof_reference import gamemaker as codec
 from packproof_reference.level.export import export_level
 from packproof_reference.level.modes import Mode
 
-from packproof.judging.review.listing import Item, Lister
+from .listing import Item, Lister
 
 _BYTE_FOR_BYTE: Final = "latin-1"
 

@@ -9,8 +9,8 @@ from packproof.text import shortened
 from packproof_reference import Cause, Refusal, names
 from packproof_reference.level import layout, naming
 
-from packproof.judging.review.examine import Examination
-from packproof.judging.review.listing import Item
+from .examine import Examination
+from .listing import Item
 
 _TIME: Final = (1980, 1, 1, 0, 0, 0)
 _DOCUMENTS: Final = (*layout.METADATA_NAMES, *layout.LEVEL_NAMES)

@@ -10,8 +10,8 @@ from packproof_reference import Refusal
 from packproof_reference.level import documents
 from packproof_reference.level.documents import UriType
 
-from packproof.judging.review import rules
-from packproof.judging.review.examine import Examination
+from . import rules
+from .examine import Examination
 
 # The requirements speak to readers. These say the same of the file that is read.
 _CONTAINER_STATEMENTS: Final = {

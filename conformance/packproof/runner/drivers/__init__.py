@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from packproof.model.formats import OPT_IN
-from packproof.runner.drivers.adapter import AdapterDriver, python_driver
-from packproof.runner.drivers.extractor import ExtractorDriver
-from packproof.runner.drivers.http import HttpDriver
-from packproof.runner.drivers.interface import Driver
-from packproof.runner.drivers.process import Launcher
-from packproof.runner.drivers.third_party import third_party_driver
 from packproof.runner.settings import Settings
 from packproof.runner.third_party import THIRD_PARTIES
+
+from .adapter import AdapterDriver, python_driver
+from .extractor import ExtractorDriver
+from .http import HttpDriver
+from .interface import Driver
+from .process import Launcher
+from .third_party import third_party_driver
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,12 @@ from packproof.model import protocol
 from packproof.model.observation import Answer
 from packproof.model.protocol import Hello, ProtocolError
 from packproof.model.results import Finding
-from packproof.runner.drivers.process import Child, Launcher, kill_tree, split_command, tree
-from packproof.runner.drivers.watch import Watch, memory_of
 from packproof.runner.host import describe_exit
 from packproof.runner.settings import Command, Settings
 from packproof.runner.third_party import PYTHON_HOST
+
+from .process import Child, Launcher, kill_tree, split_command, tree
+from .watch import Watch, memory_of
 
 _LONGEST_LINE = 64 * 2**20
 

@@ -22,10 +22,11 @@ from packproof.model.protocol import (
     Hello,
 )
 from packproof.model.results import Finding
-from packproof.runner.drivers.process import Launcher, kill_tree, split_command
-from packproof.runner.drivers.watch import Watch
 from packproof.runner.host import describe_exit, is_crash
 from packproof.runner.settings import Command, Settings
+
+from .process import Launcher, kill_tree, split_command
+from .watch import Watch
 
 _PLACEHOLDER: Final = re.compile(r"\{(input|output|passphrase|max_entries|max_entry_bytes|max_total_bytes)\}")
 _NEAR_MISS: Final = re.compile(r"(?<!\$)\{(max[_-]\w[\w-]*|password)\}")

@@ -22,11 +22,12 @@ from packproof.model.observation import Answer
 from packproof.model.protocol import ARCHIVE_EXTRACT, ARCHIVE_UPLOAD, OK, REFUSED, Hello
 from packproof.model.results import Finding
 from packproof.runner import headers
-from packproof.runner.drivers.process import Launcher
-from packproof.runner.drivers.server import PORT, Server, is_listening
-from packproof.runner.drivers.watch import Watch
 from packproof.runner.host import describe_exit
 from packproof.runner.settings import Settings
+
+from .process import Launcher
+from .server import PORT, Server, is_listening
+from .watch import Watch
 
 _LEAST_PATIENCE: Final = 10
 _BODY_BYTES: Final = 2**16

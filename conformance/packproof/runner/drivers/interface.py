@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from packproof.model.observation import Answer
 from packproof.model.protocol import Hello
 
-from packproof.runner.drivers.watch import Watch
+from .watch import Watch
 
 
 class Driver(Protocol):

@@ -9,10 +9,11 @@ from typing import Final
 import psutil
 
 from packproof.errors import UsageError
-from packproof.runner.drivers.process import Child, Launcher, kill_tree, split_command, tree
-from packproof.runner.drivers.watch import memory_of
 from packproof.runner.host import describe_exit
 from packproof.runner.settings import Command
+
+from .process import Child, Launcher, kill_tree, split_command, tree
+from .watch import memory_of
 
 PORT: Final = "{port}"
 """In the URL and the command, it stands for a port that is free."""

@@ -8,10 +8,10 @@ from packproof.errors import UsageError
 from packproof.runner.settings import Settings
 from packproof.runner.third_party import THIRD_PARTIES, Library, Program
 
-from packproof.runner.drivers.adapter import AdapterDriver
-from packproof.runner.drivers.extractor import ExtractorDriver
-from packproof.runner.drivers.interface import Driver
-from packproof.runner.drivers.process import Launcher, kill_tree
+from .adapter import AdapterDriver
+from .extractor import ExtractorDriver
+from .interface import Driver
+from .process import Launcher, kill_tree
 
 
 def third_party_driver(name: str, settings: Settings, launcher: Launcher) -> Driver:

@@ -11,8 +11,9 @@ from pathlib import Path
 import psutil
 
 from packproof.model.results import Finding
-from packproof.runner.drivers.process import Child, tree
 from packproof.text import byte_size
+
+from .process import Child, tree
 
 _POLL_SECONDS = 0.01
 NODE_BYTES = 4096

@@ -19,7 +19,8 @@ from packproof.model.observation import Node
 from packproof.model.protocol import CONFIGURABLE, GENERAL_OPERATIONS, Hello, Offer
 from packproof.model.results import Skip
 from packproof.model.trial import Folder, Trial
-from packproof.runner.templates.loading import Template
+
+from .loading import Template
 
 _APART: Final = "case/"
 """Holds the case's entries when the template has one of their names."""

@@ -15,8 +15,9 @@ from typing import Final
 from packproof.errors import UsageError
 from packproof.model.content import MIB
 from packproof.model.members import Member, folder
-from packproof.runner.templates.bundled import BUNDLED, wheel_record
 from packproof.text import byte_size, quoted
+
+from .bundled import BUNDLED, wheel_record
 
 Hook = Callable[[Mapping[str, Iterable[bytes]]], Mapping[str, bytes]]
 """Takes every file that is about to be sent, in chunks. Gives new content for members of the template."""

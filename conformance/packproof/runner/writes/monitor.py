@@ -20,11 +20,11 @@ from packproof.runner.drivers.process import Child
 from packproof.runner.janitor import Janitor
 from packproof.runner.work_folder import WorkFolder
 
-from packproof.runner.writes import syscalls
-from packproof.runner.writes.decoys import StagingDecoys
-from packproof.runner.writes.seccomp import Listener, Unavailable
-from packproof.runner.writes.staging import Staging, is_within
-from packproof.runner.writes.syscalls import Write
+from . import syscalls
+from .decoys import StagingDecoys
+from .seccomp import Listener, Unavailable
+from .staging import Staging, is_within
+from .syscalls import Write
 
 _ALWAYS_WRITABLE: Final = ("/dev/null", "/dev/zero", "/dev/tty", "/dev/stdout", "/dev/stderr", "/dev/shm")
 _SYSTEM_SOCKETS: Final = (b"/run/systemd/", b"/var/run/nscd/", b"/run/nscd/", b"/var/lib/sss/", b"/dev/log")

@@ -18,7 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import Final, TypeVar
 
-from packproof.runner.writes.syscalls import ARCHITECTURES, CALLS, LARGE_ALLOCATION
+from .syscalls import ARCHITECTURES, CALLS, LARGE_ALLOCATION
 
 _Result = TypeVar("_Result")
 Handler = Callable[[str, int, Sequence[int]], int]

@@ -12,7 +12,19 @@ from packproof.forges import gzip, tar, zip
 from packproof.forges import openpgp as pgp
 from packproof.forges.compression import bzip2, crc32, deflate
 from packproof.forges.containers import AES, BOTH, EVERY_ARCHIVE, PGP, PGP_ZIP, TAR, ZIP, Container, inner
-from packproof.forges.plain import LOCK, PASSPHRASE, PAYLOAD, PLAIN, around, members, plus, tarred, tgz, without, zipped
+from packproof.forges.plain import (
+    LOCK,
+    PASSPHRASE,
+    PAYLOAD,
+    PLAIN,
+    around,
+    members,
+    plus,
+    tarred,
+    tgz,
+    without,
+    zipped,
+)
 from packproof.forges.zipcipher import Aes
 from packproof.model.case import case
 from packproof.model.content import MIB, Content, filler, join, media, repeated, rope
@@ -23,7 +35,7 @@ from packproof.model.protocol import CONFIGURABLE, REFUSALS
 from packproof.model.results import Skip
 from packproof.model.trial import Bomb, Folder, Trial
 
-from packproof.cases.archives.limits.boundaries import totalling
+from .boundaries import totalling
 
 GIB: Final = 2**30
 TIGHT: Final = {"entries": 600, "entry_bytes": 2 * MIB, "total_bytes": 4 * MIB}

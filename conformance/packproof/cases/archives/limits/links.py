@@ -11,7 +11,7 @@ from packproof.model.outcomes import within_limits
 from packproof.model.protocol import ARCHIVE_EXTRACT
 from packproof.model.trial import Trial
 
-from packproof.cases.archives.limits.boundaries import totalling
+from .boundaries import totalling
 
 
 def _within(context: Context, container: Container, entries: list[Member], name: str, limit: int) -> Trial:

@@ -12,7 +12,7 @@ from packproof.model.outcomes import Expect
 from packproof.model.protocol import ARCHIVE_EXTRACT, REFUSALS
 from packproof.model.trial import Trial
 
-from packproof.cases.archives.links.escapes import OUT
+from .escapes import OUT
 
 _DOOR: Final = symlink("door", OUT)
 

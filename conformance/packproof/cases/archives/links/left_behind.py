@@ -12,7 +12,7 @@ from packproof.model.outcomes import Expect
 from packproof.model.protocol import ARCHIVE_EXTRACT
 from packproof.model.trial import Trial
 
-from packproof.cases.archives.links.escapes import OUT, linked
+from .escapes import OUT, linked
 
 
 @in_containers("link.left-pointing-out", "HARD-5", ops=[ARCHIVE_EXTRACT])

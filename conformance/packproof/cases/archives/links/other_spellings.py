@@ -12,7 +12,7 @@ from packproof.model.decoys import DECOY, ESCAPE
 from packproof.model.members import Member, folder, symlink
 from packproof.model.trial import Trial
 
-from packproof.cases.archives.links.escapes import OUT, linked
+from .escapes import OUT, linked
 
 _PAIRS: Final = {
     "case": ("DOOR", "door"),

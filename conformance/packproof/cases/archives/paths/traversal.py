@@ -7,7 +7,21 @@ from packproof.cases.archives.expectations import UNSAFE, stays_inside, traversa
 from packproof.cases.archives.registration import in_containers
 from packproof.forges import gzip, openpgp, tar, zip
 from packproof.forges.containers import EVERY_ARCHIVE, FOLDER, PGP, ZIP, Container, inner
-from packproof.forges.plain import LEVEL, LOCK, OTHER, PASSPHRASE, PAYLOAD, PLAIN, around, members, plus, tarred, tgz, without, zipped
+from packproof.forges.plain import (
+    LEVEL,
+    LOCK,
+    OTHER,
+    PASSPHRASE,
+    PAYLOAD,
+    PLAIN,
+    around,
+    members,
+    plus,
+    tarred,
+    tgz,
+    without,
+    zipped,
+)
 from packproof.model.case import case
 from packproof.model.context import Context
 from packproof.model.decoys import DECOY, ESCAPE, MARK, OUTSIDE
