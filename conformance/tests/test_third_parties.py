@@ -13,6 +13,8 @@ import pytest
 from packproof.cases.catalogue import all_cases
 from packproof.cli.implementation_flags import flags_for
 from packproof.errors import UsageError
+from packproof.model.results import CaseResult
+from packproof.reports.report import Report
 from packproof.runner.session import Session
 from packproof.runner.settings import Settings
 from packproof.runner.third_party import THIRD_PARTIES
@@ -96,16 +98,8 @@ def test_the_script_replaces_one_row_and_holds_the_report_to_the_page():
         CaseResult("zip.a.mended", "PATH-1", "MUST", "pass", format="zip"),
     ]
     report = Report("Tool", "9", "", cases)
-    points = "".join(f"- `{result.id}`
-" for result in cases)
-    page = f"Top
-
-{SCRIPT['HEADER']}| `gnu-tar` | kept |
-| `unzip` | old |
-
-### Tool
-
-{points}"
+    points = "".join(f"- `{result.id}`\n" for result in cases)
+    page = f"Top\n\n{SCRIPT['HEADER']}| `gnu-tar` | kept |\n| `unzip` | old |\n\n### Tool\n\n{points}"
     rebuilt = SCRIPT["with_rows"](page, {"unzip": SCRIPT["row"]("unzip", report)})
     assert rebuilt == page.replace("| old |", "| Tool 9 | zip | 1 | 0 | 2 | `zip-slip` |")
     assert list(SCRIPT["mismatches"](page, report)) == [

@@ -14,7 +14,14 @@ from packproof.model.context import Context
 from packproof.model.formats import FORMATS
 from packproof.model.members import path_bytes
 from packproof.model.outcomes import Expect
-from packproof.model.protocol import GEX_EXTRACT, LEVEL_READ, OPERATIONS, PUBLISHED_LIMITS, REFUSALS
+from packproof.model.protocol import (
+    EXTRACTOR_OPERATIONS,
+    GEX_EXTRACT,
+    LEVEL_READ,
+    OPERATIONS,
+    PUBLISHED_LIMITS,
+    REFUSALS,
+)
 from packproof.model.requirements import requirements
 from packproof.model.results import Finding, Skip
 from packproof.model.trial import Bomb, Trial
@@ -23,8 +30,8 @@ from packproof.text import shortened
 from packproof.trees import plain_files
 from packproof_corpus.finding import DESCRIPTION, OK, REFUSAL, Expected, FindingError, SavedFinding, load_all
 
-from packproof.cases.catalogue import Catalogue, all_cases
-from packproof.cases.gamemaker.writing import writes
+from .catalogue import Catalogue, all_cases
+from .gamemaker.writing import writes
 
 
 def cases_for(settings: Settings) -> Catalogue:
@@ -60,7 +67,7 @@ def _case(name: str, saved: SavedFinding, folder: str) -> Case:
         (saved.requirement, tuple(requirements())),
         (saved.expected.requirement, tuple(requirements())),
         (saved.format, tuple(FORMATS)),
-        (saved.op, (*OPERATIONS, GEX_EXTRACT, "")),
+        (saved.op, (*OPERATIONS, *EXTRACTOR_OPERATIONS, "")),
         *((limit, tuple(PUBLISHED_LIMITS)) for limit in saved.limits),
     ):
         if value not in known:

@@ -27,8 +27,8 @@ from packproof.runner.session import Session
 from packproof.runner.settings import Settings
 from packproof.text import counted
 
-from packproof.cli import implementation_flags
-from packproof.cli.options import whole_number
+from . import implementation_flags
+from .options import whole_number
 
 _REPORTS: Final = {
     "json": "every verdict, for programs and for packproof compare",
@@ -129,7 +129,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _own_file(settings: Settings, config_file: Path | None) -> str:
     """A file of the user's that stands for the implementation."""
-    command = settings.extractor or settings.adapter
+    command = settings.extractor or settings.adapter or settings.validator or settings.start
     words = split_command(command) if command else [(settings.python or "").rpartition(":")[0]]
     found = (word for word in words if os.path.isfile(word) and not os.path.isabs(word))
     return Path(next(found, config_file or "packproof.toml")).as_posix()
@@ -198,7 +198,7 @@ def _check(
             f"every case was skipped, the first because {results[0].detail}" if results else "no case matches"
         )
         raise UsageError(f"nothing ran: {reason}")
-    if settings.extractor is not None and not settings.refuse_exit:
+    if (settings.extractor or settings.validator) and not settings.refuse_exit:
         notices.append(
             "An uncaught exception looks like a refusal until --refuse-exit lists the statuses that mean one."
         )

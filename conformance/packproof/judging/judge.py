@@ -9,14 +9,22 @@ from packproof.model.content import sha256
 from packproof.model.decoys import DECOY_TEXT
 from packproof.model.observation import Node, Observation
 from packproof.model.outcomes import ANY_OK, Outcome, right
-from packproof.model.protocol import ARCHIVE_EXTRACT, EXTRACTOR_OPERATIONS, LEVEL_READ, LIMITED_OPERATIONS, OK, PUBLISHED_LIMITS, REFUSED
+from packproof.model.protocol import (
+    EXTRACTOR_OPERATIONS,
+    GENERAL_OPERATIONS,
+    LEVEL_READ,
+    LIMITED_OPERATIONS,
+    OK,
+    PUBLISHED_LIMITS,
+    REFUSED,
+)
 from packproof.model.requirements import Requirement, Scope, covering, requirements
 from packproof.model.results import BUDGET_KINDS, Finding
 from packproof.model.trial import Trial
 from packproof.text import byte_size, first_few, quoted
 
-from packproof.judging.listings import Listing
-from packproof.judging.replies import reply_differences
+from .listings import Listing
+from .replies import reply_differences
 
 _DECOY_HASH: Final = sha256(DECOY_TEXT)
 _HOW_TO_STATE_LIMITS: Final = (
@@ -33,6 +41,7 @@ def judge(requirement: Requirement, op: str, trial: Trial, seen: Observation) ->
         fault = "existing-link"
         return [Finding("escape", first_few(seen.escapes), covering(fault), fault)] if seen.escapes else []
     findings = [*_escapes(requirement, seen), *_faults(requirement, trial, seen)]
+    findings += seen.hazards if seen.answer.result == OK else ()
     if seen.answer.result not in (OK, None):
         findings += [*_dangers(requirement, op, seen), *_refusal(outcomes, seen)]
     elif seen.answer.result == OK and ANY_OK not in outcomes:
@@ -148,7 +157,7 @@ def _excess(requirement: Requirement, op: str, seen: Observation) -> Iterator[Fi
     for name, amount in zip(PUBLISHED_LIMITS, amounts, strict=True):
         if op in LIMITED_OPERATIONS and amount > seen.limits.get(name, amount):
             detail = f"reported success with {name} at {amount}, over the limit of {seen.limits[name]}"
-            scope: Scope = "container" if op in (ARCHIVE_EXTRACT, LEVEL_READ) else "Game Maker"
+            scope: Scope = "container" if op in (*GENERAL_OPERATIONS, LEVEL_READ) else "Game Maker"
             yield Finding(
                 "result",
                 detail,

@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 
 from packproof.text import byte_size, counted, quoted, shortened
 
-from packproof.model.case import Case
-from packproof.model.context import Context
-from packproof.model.observation import Observation
-from packproof.model.outcomes import Outcome, right
-from packproof.model.protocol import CONFIGURABLE, OK, REFUSALS, REFUSED
-from packproof.model.trial import Folder, Trial
+from .case import Case
+from .context import Context
+from .observation import Observation
+from .outcomes import Outcome, right
+from .protocol import CONFIGURABLE, OK, REFUSALS, REFUSED
+from .trial import Folder, Trial
 
 
 def describe_sent(case: Case, trial: Trial, context: Context) -> str:
@@ -49,7 +49,7 @@ def _success(outcome: Outcome) -> str:
                 "contents": f"the content of {counted(len(outcome.files), 'file')} under any names",
                 "at-least": "the hostile entry renamed or dropped and the other files exact",
                 "described": outcome.description,
-            }.get(outcome.match, "any files")
+            }.get(outcome.match, outcome.description or "any files")
         )
     return f"success, with {' and '.join(parts)}"
 
@@ -61,7 +61,7 @@ def describe_observed(seen: Observation) -> str:
     said = {OK: "success", REFUSED: "a refusal"}.get(str(answer.result), f"the refusal {answer.result}")
     said += f" ({shortened(answer.message, 200)})" if answer.message else ""
     names = [name for name, node in seen.store.items() if node.kind != "folder"]
-    return f"{said}, with {_files(names)}" if names or answer.result == OK else said
+    return f"{said}, with {_files(names)}" if names or (answer.result == OK and seen.has_output) else said
 
 
 def _files(names: Collection[str]) -> str:

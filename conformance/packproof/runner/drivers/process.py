@@ -8,13 +8,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, BinaryIO, Final
 
 import psutil
 
 from packproof.errors import UsageError
 from packproof.runner import host
-from packproof.runner.host import describe_exit
 from packproof.runner.janitor import MARK_VARIABLE, Janitor
 from packproof.runner.settings import Command
 
@@ -64,7 +63,9 @@ class Launcher:
             | {"LC_ALL": host.UTF8_LOCALE, "JAVA_TOOL_OPTIONS": java, MARK_VARIABLE: janitor.mark}
         )
 
-    def start(self, command: Sequence[str], *, piped: bool) -> Child:
+    def start(
+        self, command: Sequence[str], *, piped: bool, stdin: BinaryIO | None = None, folder: str | None = None
+    ) -> Child:
         if shutil.which(command[0]) is None:
             problem = (
                 "is not executable"
@@ -76,10 +77,10 @@ class Launcher:
         spawn: Callable[[], Any] = partial(
             host.start_group,
             [*self._wrapper, *command],
-            stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
+            stdin=subprocess.PIPE if piped else stdin or subprocess.DEVNULL,
             stdout=subprocess.PIPE if piped else self._log,
             stderr=self._log,
-            cwd=self._folder,
+            cwd=folder or self._folder,
             env=self._environment,
         )
         try:
