@@ -156,6 +156,10 @@ public sealed class Unpack(string staging)
 
     void Unzip(Stream file)
     {
+        // fix: limits
+        // ZipArchive loads the whole central directory before you can count its entries.
+        if (file.Length > 2 * MaxBytes) throw new IOException("the zip is too large");
+        // end: limits
         using var zip = new ZipArchive(file);
         foreach (ZipArchiveEntry entry in zip.Entries)
         {

@@ -155,6 +155,10 @@ public final class Unpack {
     // end: names
 
     private void unzip(Path archive) throws IOException {
+        // fix: limits
+        // ZipFile loads the whole central directory before you can count its entries.
+        if (Files.size(archive) > 2 * MAX_BYTES) throw new IOException("the zip is too large");
+        // end: limits
         try (ZipFile zip = open(archive)) {
             // java.util.zip shows no modes, so a symlink becomes a plain file that holds its target.
             for (var each = zip.entries(); each.hasMoreElements(); ) {

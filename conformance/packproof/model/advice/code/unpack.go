@@ -218,6 +218,12 @@ func read(archive string, out *output) error {
 	if member, err := gzip.NewReader(buffered); err == nil {
 		return untar(&tarStream{file: buffered, member: member}, out)
 	}
+	// fix: limits
+	// archive/zip loads the whole central directory before you can count its entries.
+	if info, err := file.Stat(); err != nil || info.Size() > 2*maxBytes {
+		return errors.New("the zip is too large")
+	}
+	// end: limits
 	entries, err := zip.OpenReader(archive)
 	if err != nil {
 		return err

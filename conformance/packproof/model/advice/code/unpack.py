@@ -129,6 +129,11 @@ def untar(archive: str, output: Output) -> None:
 
 
 def unzip(archive: str, output: Output) -> None:
+    # fix: limits
+    # zipfile loads the whole central directory before you can count its entries.
+    if os.path.getsize(archive) > 2 * MAX_BYTES:
+        raise Refused("the zip is too large")
+    # end: limits
     with open(archive, "rb") as file, zipfile.ZipFile(file) as zip:
         # zipfile ignores the end record's count, so a comment that is too long would hide entries.
         file.seek(max(0, os.path.getsize(archive) - 65557))

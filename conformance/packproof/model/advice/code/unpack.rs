@@ -138,6 +138,12 @@ fn untar(file: BufReader<File>, output: &mut Output) -> Result<()> {
 }
 
 fn unzip(file: BufReader<File>, output: &mut Output) -> Result<()> {
+    // fix: limits
+    // ZipArchive loads the whole central directory before you can count its entries.
+    if file.get_ref().metadata()?.len() > 2 * MAX_BYTES {
+        return Err("the zip is too large".into());
+    }
+    // end: limits
     let mut zip = zip::ZipArchive::new(file)?;
     for index in 0..zip.len() {
         let mut entry = zip.by_index(index)?;
