@@ -92,7 +92,8 @@ def test_an_unpacker_passes_what_it_claims_to_fix(language, tool, tmp_path):
     tool("bwrap")
     with session(BUILDERS[language](tmp_path, tool)) as running:
         results = [running.run(all_cases()[id]) for id in sample_for(language)]
-    judged = [result for result in results if result.skip_reason != "limits"]  # Some need higher ones.
+    # Some cases need other limits, or a disk that ignores case.
+    judged = [result for result in results if result.skip_reason not in ("limits", "host")]
     assert len(judged) > 0.85 * len(results) and BOMBS | TRAPS <= {result.id for result in judged}
     assert not {
         result.id: f"{result.verdict}: {result.detail}"

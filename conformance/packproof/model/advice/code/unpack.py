@@ -38,7 +38,7 @@ class Limited:
         self.left, self.source = limit, source
 
     # fix: limits
-    def read(self, size: int) -> bytes:
+    def read(self, size: int = 1 << 16) -> bytes:
         chunk: bytes = self.source.read(min(size, 1 << 16))
         self.left -= len(chunk)
         if self.left < 0:
