@@ -69,7 +69,7 @@ def go(folder, tool):
 
 def java(folder, tool):
     jars = os.pathsep.join([str(folder), "/usr/share/java/commons-compress.jar", "/usr/share/java/gson.jar"])
-    quick = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+    quick = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
     sources = _copy("Unpack.java", folder), HERE / "Adapter.java"
     _run(folder, tool("javac"), *(f"-J{flag}" for flag in quick), "-cp", jars, "-d", folder, *sources)
     # Java encodes file names as the locale says.

@@ -1,4 +1,5 @@
 import java.io.*;
+import java.nio.*;
 import java.nio.charset.Charset;
 import java.nio.file.*;
 import java.text.Normalizer;
@@ -158,6 +159,15 @@ public final class Unpack {
         // fix: limits
         // ZipFile loads the whole central directory before you can count its entries.
         if (Files.size(archive) > 2 * MAX_BYTES) throw new IOException("the zip is too large");
+        // It also allocates for as many entries as a zip64 end record declares.
+        var raw = ByteBuffer.wrap(Files.readAllBytes(archive)).order(ByteOrder.LITTLE_ENDIAN);
+        for (int at = 0; at + 20 <= raw.limit(); at++) {
+            long end = raw.getInt(at) == 0x07064b50 ? raw.getLong(at + 8) : -1; // Where a locator points.
+            boolean isEnd = end >= 0 && end <= raw.limit() - 56 && raw.getInt((int) end) == 0x06064b50;
+            if (isEnd && Long.compareUnsigned(raw.getLong((int) end + 32), MAX_ENTRIES) > 0) {
+                throw new IOException("too many entries");
+            }
+        }
         // end: limits
         try (ZipFile zip = open(archive)) {
             // java.util.zip shows no modes, so a symlink becomes a plain file that holds its target.
