@@ -26,7 +26,7 @@ TRAPS = {"gzip.read.zero-padding", "gzip.read.members-anywhere", "zip.read.slash
 
 WARNINGS = {
     "gzip.damage.header-crc": {"Python", "Java"},
-    "gzip.damage.member-after-padding": {"Python", "C#"},
+    "gzip.damage.member-after-padding": {"Python", "Node", "C#"},
     "gzip.damage.second-member-magic": {"C#"},
     "zip.name.unicode-extra": {"Python", "Go", "Java", "C#"},
 }

@@ -102,8 +102,12 @@ async function untar(archive, output) {
   });
   // end: errors
   // fix: gzip
-  // Wait for the whole pipeline, not for the last entry. zlib checks each CRC, and allows trailing zeros.
-  await pipeline(fs.createReadStream(archive), zlib.createGunzip(), measure, entries).finally(() => adding);
+  // Wait for the whole pipeline, not for the last entry, and zlib checks each CRC. Keep the file out of
+  // the pipeline, which would take gunzip's early end at bsdtar's zero padding for an error.
+  const file = fs.createReadStream(archive);
+  const gunzip = file.pipe(zlib.createGunzip());
+  file.on("error", (error) => gunzip.destroy(error));
+  await pipeline(gunzip, measure, entries).finally(() => adding.finally(() => file.destroy()));
   // end: gzip
   // fix: tar-end
   // At the end, since tar-stream says nothing of a long name or a pax header whose entry is missing:
