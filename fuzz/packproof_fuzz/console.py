@@ -73,7 +73,7 @@ def _plan(arguments: argparse.Namespace) -> Plan:
     settings = guarded(
         replace(implementation_flags.settings_from(arguments), baseline=None, regressions=None)
     )
-    if settings.sandbox:
+    if settings.sandbox and not settings.http:  # The write monitor confines a server.
         try:
             bubblewrap(settings.allow_write)
         except UsageError as error:
@@ -90,7 +90,7 @@ def _plan(arguments: argparse.Namespace) -> Plan:
     plan.choose(arguments.target)
     if not engines.has_atheris():
         plan.notices.append(f"{engines.HOW_TO_GET_ATHERIS}.")
-    if settings.extractor is not None and not settings.refuse_exit:
+    if (settings.extractor or settings.validator) and not settings.refuse_exit:
         plan.notices.append(
             "An uncaught exception looks like a refusal until --refuse-exit lists the statuses that mean one."
         )

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from packproof.errors import UsageError
-from packproof.runner.drivers.sandbox import is_third_party
+from packproof.runner.drivers.sandbox import is_third_party, writable_for
+from packproof.runner.drivers.server import PORT
 from packproof.runner.observer import Observer
 from packproof.runner.settings import Settings
 
@@ -16,7 +17,7 @@ from .targets import TARGETS
 
 def shares_a_place(settings: Settings) -> bool:
     """Whether two copies of the implementation could meet, and be blamed for each other's files."""
-    return bool(settings.allow_write)
+    return bool(writable_for(settings) or (settings.http and PORT not in settings.http))
 
 
 @dataclass

@@ -20,7 +20,7 @@ import psutil
 from packproof import trees
 from packproof.errors import UsageError
 from packproof.runner.drivers.process import tree
-from packproof.runner.drivers.sandbox import bubblewrap
+from packproof.runner.drivers.sandbox import bubblewrap, writable_for
 from packproof.runner.host import describe_exit
 
 from . import seeds
@@ -83,7 +83,7 @@ class _Worker:
         (self.folder / "job").write_bytes(encode(job))
         self._is_in_process = plan.is_instrumented or not job.ops
         is_enclosed = plan.is_instrumented and settings.sandbox
-        wrapper = bubblewrap([self.folder, corpus, *settings.allow_write]) if is_enclosed else []
+        wrapper = bubblewrap([self.folder, corpus, *writable_for(settings)]) if is_enclosed else []
         environment = {name: value for name, value in os.environ.items() if name != "PACKPROOF_PASSPHRASE"}
         # The sandbox's own /dev/shm is faster than a disk, and goes when the worker does.
         environment |= {"TMPDIR": "/dev/shm" if is_enclosed else str(self.folder), "LC_ALL": "C.UTF-8"}
