@@ -124,13 +124,13 @@ def _review_modes(store: Path, reply: Mapping[str, Any]) -> Iterator[Finding]:
             yield Finding(
                 "content", f"kept the mode of 'private.txt', but left 'run.sh' at {script:o}, not 755"
             )
-        if private & 0o111:
-            yield Finding("content", f"made 'private.txt' executable, with mode {private:o}")
+        if private & 0o113:  # The implementation's umask is always 022.
+            yield Finding("content", f"gave 'private.txt' the mode {private:o}, where the archive says 400")
 
 
 @in_containers("kept.executable-bit", "READ-10", ops=_EXTRACT)
 def executable_bit(context: Context, container: Container) -> Trial:
-    """An extractor that restores modes should leave a script executable, and make nothing else so."""
+    """An extractor that restores modes should leave a script executable, and open up no other file."""
     entries = around(Member("run.sh", PAYLOAD, mode=0o755), Member("private.txt", OTHER, mode=0o400))
     return container.trial(
         context, entries, Expect(review=_review_modes, summary="modes ignored, or kept right")
