@@ -71,6 +71,7 @@ def script(tmp_path):
     return write
 
 
+@pytest.mark.slow
 def test_the_reference_passes_every_case_strictly(check):
     cases = check("--strict", "-n", "2")
     not_passed = {case["detail"] for case in cases.values() if case["verdict"] != "pass"}

@@ -53,6 +53,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prefix", ["export.", "roundtrip."])
 def test_the_reference_passes_and_leaves_nothing(prefix):
     results = run(prefix)
@@ -116,6 +117,7 @@ def test_a_property_catches_a_reader():
     assert "is missing" in result.detail
 
 
+@pytest.mark.slow
 def test_the_games_choices_break_a_must_only_where_they_lose_a_file():
     results = run(
         ("export.name.", "export.portable.", "export.roots.", "export.limit."), flawed.ExportsLikeTheGame

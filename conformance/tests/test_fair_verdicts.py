@@ -111,6 +111,7 @@ class BrokenByARefusal(Extractor):
         return reply
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_verdicts_do_not_depend_on_order(seed):
     ids = ["tar.name.too-deep", "zip.name.too-deep", *starting("tar.read.i", "tar.read.e", "tar.leftover.c")]
@@ -129,6 +130,7 @@ class GuardsTheRatio(Extractor):
         need(total <= 100 * self.input.stat().st_size, "it expands too far")
 
 
+@pytest.mark.slow
 def test_a_ratio_guard_fails_nothing_and_is_tested():
     ids = starting(
         "zip.read.compress", "tar.read.compress", "zip.limit.tight", "zip.limit.entry-", "zip.bomb.ma"

@@ -29,6 +29,7 @@ def as_extractor(exhibit):
     return {"extractor": command_for(exhibit, "gex_read"), "formats": ["gex"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sound", [Reading, Writing])
 def test_an_independent_codec_passes_every_case_of_its_operations(sound):
     ids = [id for id, case in CASES.items() if any(hasattr(sound, op.replace(".", "_")) for op in case.ops)]
