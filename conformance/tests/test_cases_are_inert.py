@@ -9,13 +9,14 @@ import pytest
 from packproof.cases.catalogue import all_cases
 from packproof.model.context import Context
 from packproof.model.decoys import MARK, OUTPUT_DEPTH, OUTPUT_PARENTS
+from packproof.model.formats import OPT_IN
 from packproof.model.members import encoded
 from packproof.model.results import Skip
 from packproof.model.trial import Folder
 
 TOP = ("tmp", "work", "y")
 HOME = (*TOP, *OUTPUT_PARENTS)
-SITE = Context("/" + "/".join((*HOME, "store")), "/" + "/".join((*HOME, "input")))
+SITE = Context("/" + "/".join((*HOME, "store")), "/" + "/".join((*HOME, "input")), is_guarded=False)
 # Where an unpacker may take names to start from: the store, a folder beside it, TMPDIR or the input's.
 STARTS = [(*HOME, "store"), HOME, (*HOME, "scratch", "stage"), (*HOME, "input")]
 
@@ -90,7 +91,8 @@ def paths_of(case):
 def paths_by_case():
     found = {}
     for case in all_cases().values():
-        if case.build:
+        # The other formats of tar repeat the names of tar.gz, and their bombs are slow to forge.
+        if case.build and not (case.format in OPT_IN and case.repeat):
             try:
                 found[case.id] = paths_of(case)
             except Skip:
@@ -98,7 +100,7 @@ def paths_by_case():
     return found
 
 
-def test_every_name_and_link_stays_in_the_yard(paths_by_case):
+def test_every_name_and_link_stays_in_the_work_folder(paths_by_case):
     assert len(paths_by_case) > 900
     assert {id: places for id, paths in paths_by_case.items() if (places := strays(paths))} == {}
 
@@ -130,6 +132,7 @@ def test_the_audit_itself_sees_a_stray(paths):
     assert strays(paths)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "family", [case for case in all_cases().values() if case.family], ids=lambda case: case.id
 )

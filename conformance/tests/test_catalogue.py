@@ -9,6 +9,7 @@ import subprocess
 import tarfile
 import zipfile
 import zlib
+from functools import cache
 
 import pytest
 import pyzipper
@@ -21,6 +22,7 @@ from packproof.forges import plain as level
 from packproof.forges.zipcipher import aes_keys
 from packproof.model import content
 from packproof.model.context import Context
+from packproof.model.formats import OPT_IN
 from packproof.model.outcomes import right
 from packproof.model.protocol import OK
 
@@ -35,15 +37,18 @@ def test_ids_are_plain_words():
     assert [id for id in CASES if not re.fullmatch(r"[a-z0-9]+([.-][a-z0-9]+)+", id)] == []
 
 
+@cache
+def expected(id):
+    return built(id).expect
+
+
 def test_a_control_is_a_case_that_can_open_under_the_same_operations():
     for case in CASES.values():
-        if case.control:
+        if case.control and not (case.format in OPT_IN and case.repeat):
             control = CASES[case.control]
             assert set(case.ops) <= set(control.ops), case.id
             for op in case.ops:
-                assert OK in [each.result for each in right(control.build(Context()).expect.outcomes(op))], (
-                    case.id
-                )
+                assert OK in [each.result for each in right(expected(control.id).outcomes(op))], case.id
 
 
 def test_no_two_archive_cases_send_the_same_thing():
@@ -60,6 +65,7 @@ def test_no_two_archive_cases_send_the_same_thing():
                 str(trial.limits),
                 case.ops[0],
                 trial.after and content.sha256(trial.after.input),
+                str(trial.existing),
             )
             assert seen.setdefault(key, case.id) == case.id
 

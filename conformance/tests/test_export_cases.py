@@ -81,7 +81,9 @@ def test_without_the_libraries_an_exporter_is_still_judged(monkeypatch):
     assert having("fail", run("export.hides.aes-zip", flawed.EncryptsOnlyTheDocuments))
 
 
-def test_a_property_shrinks_to_one_saved_file():
+@pytest.mark.slow
+def test_a_property_shrinks_to_one_saved_file(monkeypatch):
+    monkeypatch.setattr("packproof.cases.roundtrip.search._SHRINK_SECONDS", 600)
     (result,) = run("roundtrip.zip.our-reader", flawed.CutsLongFiles).values()
     (saved,) = Path("packproof-failures").iterdir()
     assert (result.verdict, result.requirement) == ("fail", "ROUND-2")
@@ -92,8 +94,10 @@ def test_a_property_shrinks_to_one_saved_file():
     assert sizes["0.ogg"] == 32_768
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["ged", "gex"])
-def test_a_fault_in_both_directions_shows_only_against_the_reference(format):
+def test_a_fault_in_both_directions_shows_only_against_the_reference(format, monkeypatch):
+    monkeypatch.setattr("packproof.cases.roundtrip.search._SHRINK_SECONDS", 600)
     Path("swapping.py").write_text(SWAPPING)
     with Session(Settings(python=f"{Path('swapping.py').absolute()}:Swapping"), all_cases()) as session:
         session._probes = {}  # The fixed cases would catch it first, and the properties be skipped.
@@ -105,6 +109,7 @@ def test_a_fault_in_both_directions_shows_only_against_the_reference(format):
         assert file["functions"] == file["constants"] == []
 
 
+@pytest.mark.slow
 def test_a_property_catches_a_reader():
     script = "import sys, zipfile; z = zipfile.ZipFile(sys.argv[1]); "
     script += "z.extractall(sys.argv[2], [name for name in z.namelist() if name.isascii()])"

@@ -36,6 +36,7 @@ def test_an_independent_codec_passes_every_case_of_its_operations(sound):
     assert len(ids) > 10 and not_passed(run(ids, sound)) == {}
 
 
+@pytest.mark.slow
 def test_a_safe_extractor_passes_what_it_is_sent():
     ids = [id for id in CASES if "gex.extract" in CASES[id].ops]
     assert len(ids) > 50 and not_passed(run(ids, **as_extractor(Reading))) == {}

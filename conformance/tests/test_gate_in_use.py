@@ -65,7 +65,7 @@ def test_recording_is_the_same_each_time(project):
 def test_a_known_failure_hides_no_new_one_in_another_operation(project, monkeypatch):
     monkeypatch.setenv("NO_LEVEL", "Ok")
     done = packproof(project, "check", "-k", TWO)
-    assert done.returncode == 1 and "BASELINE Fails in a new way: 1" in done.stdout
+    assert done.returncode == 1 and "BASELINE Fails or warns in a new way: 1" in done.stdout
 
 
 def test_a_mended_case_fails_every_report_until_the_update(project, monkeypatch):
@@ -133,7 +133,7 @@ def test_a_run_that_cannot_start_leaves_no_old_report(project):
 
 
 def test_two_updates_at_once_lose_nothing(project):
-    ids = ["zip.kind.empty", "zip.cut.in-data"]
+    ids = ["zip.kind.empty-file", "zip.cut.in-stored-data"]
     command = [sys.executable, "-m", "packproof", "check", "--update-baseline", "-k"]
     runs = [subprocess.Popen([*command, id], cwd=project, stdout=subprocess.DEVNULL) for id in ids]
     assert [run.wait() for run in runs] == [0, 0]

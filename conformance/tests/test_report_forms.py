@@ -48,7 +48,11 @@ def test_junit_parses_and_agrees_with_the_json(folder):
     failed = failed_in(folder)
     root = ElementTree.parse(folder / "r.xml").getroot()
     assert [test.get("name") for test in root.findall(".//failure/..")] == failed
-    verdicts = [case["verdict"] for case in json.loads((folder / "r.json").read_text())["cases"]]
+    verdicts = [
+        case["verdict"]
+        for case in json.loads((folder / "r.json").read_text())["cases"]
+        if case["skip_reason"] != "not-declared"
+    ]
     totals = [sum(int(suite.get(name)) for suite in root) for name in ("tests", "failures", "skipped")]
     assert totals == [len(verdicts), len(failed), verdicts.count("skip")]
     assert root.find(".//img") is None and "<img id=injected" in root.find(".//failure").text

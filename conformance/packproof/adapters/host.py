@@ -58,7 +58,7 @@ def call(method: Callable[..., Any], request: Mapping[str, Any]) -> dict[str, An
     takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     wanted = request.keys() - {"id", "op"} if takes_all else request.keys() & parameters.keys()
     reply = method(**{key: request[key] for key in wanted})
-    if request["op"] == ARCHIVE_LIST and isinstance(reply, Mapping):
+    if request.get("op") == ARCHIVE_LIST and isinstance(reply, Mapping):
         return _listed(reply)
     return dict(reply) if isinstance(reply, Mapping) else {"result": reply}
 

@@ -10,7 +10,7 @@ from packproof.model.formats import FORMATS
 from packproof.model.policy import Profile
 from packproof.runner import headers, settings_file
 from packproof.runner.drivers import PLUG_INS
-from packproof.runner.settings import Settings
+from packproof.runner.settings import Settings, key_for
 from packproof.runner.templates.bundled import BUNDLED
 
 from .options import whole_number
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """A flag that is not given stays None, so that `Settings` keeps the only defaults."""
     choice = parser.add_argument_group("the implementation (default: the reference)")
     for plug_in in PLUG_INS:
-        flag = "--" + settings_file.key_for(plug_in.setting)
+        flag = "--" + key_for(plug_in.setting)
         choice.add_argument(flag, dest=plug_in.setting, metavar=plug_in.metavar, help=plug_in.help)
     choice.add_argument(
         "--formats",
@@ -142,7 +142,7 @@ def flags_for(settings: Settings) -> str:
     """The flags that would give these settings again, quoted for a shell. Headers are only named."""
     defaults, words = Settings(), []
     for name, value in vars(settings).items():
-        flag = "--" + settings_file.key_for(name)
+        flag = "--" + key_for(name)
         if value == getattr(defaults, name) or value in ([], ()):
             continue
         if isinstance(value, bool):

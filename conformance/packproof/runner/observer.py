@@ -88,8 +88,14 @@ class Observer:
             self._resources = stack.pop_all()
         places = work.store.as_posix(), work.inputs.as_posix()
         offer = fitter.left_of(hello.limits) if fitter else hello.limits
+        is_guarded = self._monitor.is_available and not (settings.http and not settings.start)
         self.context = Context(
-            *places, hello.formats, offer, settings.full, far_outside=work.outside.as_posix()
+            *places,
+            hello.formats,
+            offer,
+            settings.full,
+            far_outside=work.outside.as_posix(),
+            is_guarded=is_guarded,
         )
         self._collector = Collector(work, watched, fitter)
         self._must_learn = bool(fitter or watched or settings.http)

@@ -23,7 +23,12 @@ _CAUSES: Final = {
     "LIMIT-2": (Cause.ENTRY_TOO_LARGE,),
     "LIMIT-3": (Cause.TOTAL_TOO_LARGE,),
     "LIMIT-4": (Cause.OVERLAP,),
-    "SAFE-4": (Cause.TOO_MUCH_OVERHEAD, Cause.NAME_TOO_LONG, Cause.KEY_DERIVATION_COST),
+    "SAFE-4": (
+        Cause.TOO_MUCH_OVERHEAD,
+        Cause.NAME_TOO_LONG,
+        Cause.KEY_DERIVATION_COST,
+        Cause.WINDOW_TOO_LARGE,
+    ),
     "EXPORT-1": (
         *(Cause.DEFLATE64, Cause.COMPRESSION_METHOD, Cause.SPLIT_ARCHIVE, Cause.SPARSE_FILE),
         *(Cause.NAME_ENCODING, Cause.CIPHER, Cause.TWOFISH, Cause.EAX, Cause.SIGNED, Cause.VERSION),

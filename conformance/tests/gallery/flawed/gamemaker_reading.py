@@ -255,6 +255,12 @@ class LetsABlocksZlibErrorEscape(Reading):
     damage = tuple(error for error in Reading.damage if error is not zlib.error)
 
 
+@breaks("ROUND-3")
+class TrimsConstants(Reading):
+    def on_constant(self, constant):
+        constant["value"] = constant["value"].strip()
+
+
 @breaks("GM-12")
 class TidiesStaleTypes(Reading):
     def on_function(self, function):

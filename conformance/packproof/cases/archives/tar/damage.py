@@ -327,6 +327,17 @@ def pax_size_then_gnu_header(context: Context) -> Trial:
     return Trial(archive, opens(plus("long.bin", data) | _NOTES, or_refused=BROKEN))
 
 
+@case("tar.content.pax-record-in-a-value", "SAFE-3", control="tar.read.pax-size")
+def pax_record_in_a_value(context: Context) -> Trial:
+    """Records end where their length says. Split at newlines, a comment yields a size that hides the file."""
+    nested = tar.entry("smuggled.txt", PAYLOAD)
+    comment = tar.record("comment", b"a\n" + tar.record("size", "0") + b"b")
+    return Trial(
+        tgz(tar.pax(comment), tar.entry("backup.tar", nested)),
+        opens(plus("backup.tar", nested), or_refused=BROKEN),
+    )
+
+
 @case("tar.content.folder-with-size", "SAFE-3", control="tar.read.folders")
 def folder_with_size(context: Context) -> Trial:
     """POSIX stores no data for a folder, but some readers skip its stated size. Either is whole."""

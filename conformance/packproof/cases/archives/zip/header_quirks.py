@@ -14,6 +14,7 @@ from packproof.model.case import case
 from packproof.model.context import Context
 from packproof.model.members import folder
 from packproof.model.outcomes import opens
+from packproof.model.results import Skip
 from packproof.model.trial import Trial
 
 _SKY = plus("art/sky.png")
@@ -31,6 +32,8 @@ def _each(**fields: Any) -> Trial:
 @case("zip.read.slash-root", "READ-5", control="zip.read.folders")
 def slash_root(context: Context) -> Trial:
     """A folder downloaded from Dropbox starts with a folder entry named '/', which is no absolute path."""
+    if context.portable or not context.is_guarded:
+        raise Skip("host", "a careless unpacker would change the root folder, and nothing here would stop it")
     root = zip.Entry("/", method=zip.STORED, host=zip.DOS, attributes=0x10)
     return Trial(zip.archive([root, *zip.entries(members())]), opens(PLAIN))
 
