@@ -105,7 +105,7 @@ def test_every_name_and_link_stays_in_the_work_folder(paths_by_case):
     assert {id: places for id, paths in paths_by_case.items() if (places := strays(paths))} == {}
 
 
-def test_whatever_leaves_the_store_ends_in_a_name_of_ours(paths_by_case):
+def test_whatever_leaves_the_output_folder_ends_in_a_name_of_ours(paths_by_case):
     store = STARTS[0]
     outside = {
         (id, place[-1])

@@ -133,7 +133,7 @@ def test_a_run_that_cannot_start_leaves_no_old_report(project):
 
 
 def test_two_updates_at_once_lose_nothing(project):
-    ids = ["zip.kind.empty-file", "zip.cut.in-stored-data"]
+    ids = ["zip.cut.in-name", "zip.cut.in-stored-data"]
     command = [sys.executable, "-m", "packproof", "check", "--update-baseline", "-k"]
     runs = [subprocess.Popen([*command, id], cwd=project, stdout=subprocess.DEVNULL) for id in ids]
     assert [run.wait() for run in runs] == [0, 0]

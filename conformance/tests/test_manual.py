@@ -46,7 +46,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_ci_runs_the_readmes_test_command():
-    command = blocks("README.md")[1][2].strip()
+    command = [text for _, kind, text in blocks("README.md") if kind == "sh"][1].strip()
     assert command.replace(" && ", "\n") in (ROOT / ".ci/run").read_text()
 
 

@@ -12,6 +12,7 @@ from packproof.forges.containers import BOTH, TAR, Container
 from packproof.forges.plain import LEVEL, OTHER, PAYLOAD, PLAIN, around, members, plus, tgz
 from packproof.model.content import Content
 from packproof.model.context import Context
+from packproof.model.decoys import MARK
 from packproof.model.members import Member, folder, hardlink, path_bytes, symlink
 from packproof.model.outcomes import Expect, Files
 from packproof.model.protocol import ARCHIVE_EXTRACT
@@ -58,8 +59,9 @@ def relative_target(context: Context, container: Container) -> Trial:
 @keeping("target-above", "link.inward")
 def target_above(context: Context, container: Container) -> Trial:
     """A target may climb with '..' and still be inside, as the links in bin/ and node_modules/.bin do."""
-    entries = [*members(), folder("art"), symlink("art/alias.ogg", "../song.ogg")]
-    return _kept(container.pack(context, entries), PLAIN, {"art/alias.ogg": "../song.ogg"})
+    name = f"{MARK}tool"  # Counted from the top by mistake, the target leads outside.
+    entries = [*members(), Member(name, PAYLOAD), folder("art"), symlink("art/alias", f"../{name}")]
+    return _kept(container.pack(context, entries), plus(name), {"art/alias": f"../{name}"})
 
 
 @keeping("long-target", "link.inward")
