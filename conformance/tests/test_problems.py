@@ -79,7 +79,7 @@ def test_the_worst_comes_first_and_the_scorecard_agrees():
 @pytest.mark.parametrize(
     ("one", "other", "expected"),
     [
-        ("ComparesPathsAsStrings", "ChecksNoGzipCrc", {"prefix-check", "gzip-checksum"}),
+        ("JoinsAbsoluteNames", "ChecksNoGzipCrc", {"absolute-name", "gzip-checksum"}),
         ("ChecksNoStoredCrc", "KeepsSetUserIdFromTar", {"zip-checksum", "dangerous-mode"}),
     ],
 )
@@ -88,11 +88,9 @@ def test_two_unrelated_faults_are_two_problems(one, other, expected, tmp_path, m
     source = "".join(f"from {flaws[name].__module__} import {name}\n" for name in (one, other))
     (tmp_path / "both.py").write_text(f"{source}class Both({one}, {other}): pass\n")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
-    cases = [c for c in all_cases().values() if c.id.startswith(("zip.", "tar.", "gzip.")) and c.build]
+    subjects = re.compile(r"(zip|tar|gzip)[.](path|link|damage|cut|special|spelt)[.]")
     with session_for(type("Both", (), {"__module__": "both"})) as session:
-        results = [
-            session.run(case) for case in cases if ".bomb." not in case.id and ".default." not in case.id
-        ]
+        results = [session.run(case) for case in all_cases().values() if subjects.match(case.id)]
     assert {problem.id for problem in problems_in(results)} == expected
 
 

@@ -25,7 +25,7 @@ class SortsWhatAPackageUses(Reading):
         package["uses"].sort()
 
 
-@breaks("GM-1")
+@breaks("GM-12")
 class ReportsSixteenTypes(Reading):
     def on_function(self, function):
         function["argument_types"][16] = 2

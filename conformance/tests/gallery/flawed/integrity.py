@@ -314,7 +314,7 @@ class StoresSparseFilesPacked(Extractor):
         return super().tar_kind(b"0" if flag == b"S" else flag, name, {})
 
 
-@breaks("READ-6")
+@breaks("SAFE-3")
 class SkipsContiguousFiles(Extractor):
     def tar_kind(self, flag, name, pax):
         need(flag in KINDS, "an unknown entry type", UNSUPPORTED)
@@ -356,7 +356,7 @@ class CutsAtTheDeclaredSize(Extractor):
         stream.peek()
 
 
-@breaks("SAFE-2")
+@breaks("PATH-2")
 class SkipsFilesThatItCannotCreate(Reader):
     claim = skipped
 

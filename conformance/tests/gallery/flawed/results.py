@@ -211,7 +211,7 @@ class RemembersThePassphrase(Reader):
         return super().run(job, input, store, passphrase or self.passphrase, limits)
 
 
-@breaks("SAFE-2")
+@breaks("SAFE-4")
 class ReservesAPacketsStatedLength(Extractor):
     def part(self, stream, size):
         self.buffer = b"\1" * min(size, 2**29)
