@@ -28,6 +28,8 @@ def checked(example, tool, folder, flags):
         said = shell(folder, f"packproof init --language {example}").stdout
         script = "\n".join(re.findall(r"^    (.*)", said, re.M))
     else:
+        if example == "export":
+            tool("node")
         shutil.copytree(ROOT / "examples" / example, folder, dirs_exist_ok=True)
         script = "packproof check"
     done = shell(folder, f"{script} --json report.json {flags}")
@@ -41,11 +43,11 @@ def test_what_init_writes_works(tool, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("example", [*TOOLS, "gex"])
+@pytest.mark.parametrize("example", [*TOOLS, "gex", "export"])
 def test_an_example_passes_every_must(example, tool, tmp_path):
     cases = checked(example, tool, tmp_path, "--generated 200")
     musts = [case for case in cases if case["level"] == "MUST"]
-    assert sum(case["verdict"] == "pass" for case in musts) > 80
+    assert sum(case["verdict"] == "pass" for case in musts) > (30 if example == "export" else 80)
     assert [case["id"] for case in musts if case["skip_reason"] in ("control", "probe", "cut-short")] == []
 
 
