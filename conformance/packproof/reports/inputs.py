@@ -140,6 +140,8 @@ def _differences(fields: Sequence[Field], control: Sequence[Field]) -> list[str]
             is_frame = other is None and ("tar header", field.name) in usual
             is_plain = is_frame or (field.name == "name" and not HOSTILE_NAME.search(field.value))
             line = f"{found}; the control case has {other.value if other else 'none'}"
+            if field.name == "name" and not (other and other.entry == field.entry):
+                line = f"name in the {field.record}, at offset {field.offset} of {field.layer}: {field.value}"
             (renamed if is_plain else unusual).append(line)
     telling = [line for line in unusual if line.startswith(_TELLING)]
     return (wrong or telling or unusual or renamed)[:_MOST_DIFFERENCES]

@@ -33,7 +33,9 @@ def show(report: Report, console: Terminal, *, verbose: bool = False) -> None:
         if problem not in brief:
             _show_problem(problem, report, console, verbose)
     if brief:
-        console.say("Those do not fail the run. Add -v or --html FILE to see their cases and advice.", "dim")
+        console.say(
+            "What is not marked FAIL does not fail the run. Add -v or --html FILE to see it in full.", "dim"
+        )
     for title, changes in report.grouped_changes().items():
         console.say(f"BASELINE {title}: {len(changes)}", "bold red", gap=True)
         for change in changes if verbose else changes[:_CHANGES_SHOWN]:
