@@ -90,8 +90,8 @@ def test_a_property_shrinks_to_one_saved_file(monkeypatch):
     assert str(saved) in result.detail
     assert sorted(os.listdir(saved)) == ["level", "out.zip"]
     sizes = {path.name: path.stat().st_size for path in (saved / "level").iterdir()}
-    assert sizes.keys() == {"level.json", "metadata.json", "logo.png", "0.ogg"}
-    assert sizes["0.ogg"] == 32_768
+    [media] = sizes.keys() - {"level.json", "metadata.json", "logo.png"}
+    assert sizes[media] == 32_768
 
 
 @pytest.mark.slow

@@ -432,7 +432,7 @@ def protected_document(context: Context) -> Trial:
         Folder(members(files)),
         _OVER,
         passphrase=PASSPHRASE,
-        limits=TIGHT,
+        limits={**TIGHT, "entry_bytes": 4 * MIB},  # The file itself must fit, or it is never opened.
         bomb=Bomb(size, _TOTAL),
         size=GIB // 2,
     )
