@@ -1,5 +1,7 @@
 """The suite against implementations whose faults are known, and against safe ones that are not ours."""
 
+import os
+
 import pytest
 
 from gallery import record
@@ -21,7 +23,11 @@ def catcher():
 
 
 def must_failures(session):
-    results = [session.run(case) for case in all_cases().values() if case.format not in OPT_IN]
+    ops, formats = session.hello.ops, session.hello.formats - set(OPT_IN)
+    cases = [case for case in all_cases().values() if case.format in formats and ops & set(case.ops)]
+    if len(cases) > 300 and not os.environ.get("ALL_CASES"):  # All of them take minutes.
+        cases = cases[:: len(cases) // 100]
+    results = [session.run(case) for case in cases]
     assert sum(result.verdict == "pass" for result in results) >= 25
     return [(result.id, result.detail) for result in results if result.verdict == "fail"]
 
