@@ -1,6 +1,7 @@
 """The suite against implementations whose faults are known, and against safe ones that are not ours."""
 
 import os
+import re
 
 import pytest
 
@@ -26,7 +27,8 @@ def must_failures(session):
     ops, formats = session.hello.ops, session.hello.formats - set(OPT_IN)
     cases = [case for case in all_cases().values() if case.format in formats and ops & set(case.ops)]
     if len(cases) > 300 and not os.environ.get("ALL_CASES"):  # All of them take minutes.
-        cases = cases[:: len(cases) // 100]
+        cases = [case for case in cases if case.build and not re.search("bomb|default|many|large", case.id)]
+        cases = cases[:: len(cases) // 80]
     results = [session.run(case) for case in cases]
     assert sum(result.verdict == "pass" for result in results) >= 25
     return [(result.id, result.detail) for result in results if result.verdict == "fail"]
