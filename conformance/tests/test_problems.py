@@ -72,7 +72,7 @@ def test_the_worst_comes_first_and_the_scorecard_agrees():
         ("low", "CWE-706"),
     ]
     answers = [score.answer for score in scorecard(results, problems)]
-    assert answers == ["no", "no", "not tested", "not tested", "yes", "mostly"]
+    assert answers == ["no", "no", "not tested", "not tested", "yes", "not always"]
 
 
 @pytest.mark.slow

@@ -130,7 +130,7 @@ def test_the_scorecard_leads_to_the_worst_problem(browser, visit):
         "Not tested",
         "No",
         "Yes",
-        "Mostly",
+        "Not always",
     ]
     find(browser, "#scorecard a")[1].click()
     WebDriverWait(browser, 10).until(lambda _: find(browser, "[data-at='crash:KeyError'][open]"))
@@ -187,8 +187,8 @@ def test_a_comparison_has_each_reports_own_totals_and_its_cells_lead_to_cases(br
     for cell, report in zip(find(browser, "#totals td"), (FLAWED, ZIP_ONLY), strict=True):
         assert report.summary in cell.text
     assert [cell.text.lower() for cell in find(browser, "#scorecards tr:last-child td")] == [
-        "mostly",
-        "mostly",
+        "not always",
+        "not always",
     ]
     find(browser, "#scorecards td a")[0].click()
     expect_shown(browser, ESCAPES)

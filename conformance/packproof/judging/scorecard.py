@@ -20,9 +20,13 @@ class Score:
 
     @property
     def answer(self) -> str:
-        return {"fail": "no", "known": "no (known)", "warn": "mostly", "pass": "yes", "skip": "not tested"}[
-            self.verdict
-        ]
+        return {
+            "fail": "no",
+            "known": "no (known)",
+            "warn": "not always",
+            "pass": "yes",
+            "skip": "not tested",
+        }[self.verdict]
 
     @property
     def evidence(self) -> str:
