@@ -129,3 +129,9 @@ def test_the_games_choices_break_a_must_only_where_they_lose_a_file():
     )
     assert having("fail", results) == {"export.name.document", "export.name.case-of-source"}
     assert {"export.limit.entries", "export.portable.windows", "export.roots.link"} <= having("warn", results)
+
+
+def test_a_limit_on_the_ratio_skips_the_round_trips():
+    command = [sys.executable, "-m", "zipfile", "-e", "{input}", "{output}"]
+    with Session(Settings(extractor=command, formats=["zip"], limits={"ratio": 100}), all_cases()) as session:
+        assert session.run(all_cases()["roundtrip.zip.our-writer-extracted"]).skip_reason == "limits"

@@ -28,7 +28,8 @@ _ROOM: Final = {"entries": 16, "entry_bytes": 2**17, "total_bytes": 2**19}
 
 
 def require_room(context: Context) -> None:
-    if any(limit < _ROOM[name] for name, limit in context.in_force({}).items()):
+    # They hold long runs of one byte, which any limit on the ratio may refuse.
+    if any(name not in _ROOM or limit < _ROOM[name] for name, limit in context.in_force({}).items()):
         raise Skip("limits", "generated examples are beyond the stated limits")
 
 
