@@ -1,13 +1,16 @@
 """What the families of tar and zip headers share: which traits to combine on one entry."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import count, permutations
 from random import Random
 from typing import Final
 
-from packproof.model.family import Part, Recipe
+from packproof.model.context import Context
+from packproof.model.family import Family, Part, Recipe
 from packproof.model.outcomes import Expect, Files, opens
 from packproof.model.protocol import REFUSALS
+from packproof.model.trial import Trial
 
 from .ordering import interleaved, pick, shuffled
 from .surroundings import FIRST, harmless
@@ -23,7 +26,29 @@ def expectation(is_sound: bool, files: Files) -> Expect:
     return opens({**harmless(), **files}) if is_sound else _ANY_RESULT
 
 
-def combinations(
+def header_family(
+    kinds: Sequence[Part],
+    traits: Sequence[Part],
+    is_sound: Callable[[Recipe], bool],
+    read_requirement: str,
+    size: int,
+    build: Callable[[Recipe, Context], Trial],
+    describe: Callable[[Recipe], str],
+    simpler: Mapping[str, str],
+) -> Family:
+    """A sound combination cites `read_requirement`, and any other only has to get a result."""
+    return Family(
+        [set(words) for words in zip(*kinds, *traits, strict=True)],
+        partial(_combinations, kinds, traits, is_sound),
+        size,
+        build,
+        lambda recipe: read_requirement if is_sound(recipe) else "SAFE-2",
+        describe,
+        simpler,
+    )
+
+
+def _combinations(
     kinds: Sequence[Part], traits: Sequence[Part], is_sound: Callable[[Recipe], bool]
 ) -> Iterator[Recipe]:
     """Each trait alone and on each kind of entry, every pair of fields in both orders, and then triples."""

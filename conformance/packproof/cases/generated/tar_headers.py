@@ -4,19 +4,18 @@ A part is a header, one of its fields, and a class of value. No value means an o
 """
 
 from collections.abc import Collection
-from functools import partial
 from typing import Any, Final
 
 from packproof.forges import tar
 from packproof.forges.plain import PAYLOAD
 from packproof.model.case import register_family
 from packproof.model.context import Context
-from packproof.model.family import Family, Part, Recipe
+from packproof.model.family import Part, Recipe
 from packproof.model.members import path_bytes
 from packproof.model.results import Skip
 from packproof.model.trial import Trial
 
-from .header_combinations import NAME, combinations, expectation
+from .header_combinations import NAME, expectation, header_family
 from .surroundings import tar_between
 
 _TYPES: Final = {
@@ -180,13 +179,5 @@ register_family(
     "SAFE-2",
     "Each type of entry under pax and GNU headers in either order, with fields overridden, garbled "
     "or surplus.",
-    Family(
-        [set(words) for words in zip(*_KINDS, *_TRAITS, strict=True)],
-        partial(combinations, _KINDS, _TRAITS, _is_sound),
-        2400,
-        _build,
-        lambda recipe: "READ-6" if _is_sound(recipe) else "SAFE-2",
-        _describe,
-        dict.fromkeys(_TEXTS, ""),
-    ),
+    header_family(_KINDS, _TRAITS, _is_sound, "READ-6", 2400, _build, _describe, dict.fromkeys(_TEXTS, "")),
 )

@@ -14,11 +14,11 @@ from packproof.forges import zip as zip_forge
 from packproof.forges.plain import PAYLOAD
 from packproof.model.case import register_family
 from packproof.model.context import Context
-from packproof.model.family import Family, Part, Recipe
+from packproof.model.family import Part, Recipe
 from packproof.model.results import Skip
 from packproof.model.trial import Trial
 
-from .header_combinations import NAME, combinations, expectation
+from .header_combinations import NAME, expectation, header_family
 from .surroundings import zip_between
 
 _TIME: Final = struct.pack("<I", 1_700_000_000)
@@ -147,13 +147,7 @@ register_family(
     "SAFE-2",
     "Each extra field missing, short, long or doubled, in either header, with and without zip64 "
     "and descriptors.",
-    Family(
-        [set(words) for words in zip(*_KINDS, *_TRAITS, strict=True)],
-        partial(combinations, _KINDS, _TRAITS, _is_sound),
-        2200,
-        _build,
-        lambda recipe: "READ-5" if _is_sound(recipe) else "SAFE-2",
-        _describe,
-        {"local": "both", "central": "both"},
+    header_family(
+        _KINDS, _TRAITS, _is_sound, "READ-5", 2200, _build, _describe, {"local": "both", "central": "both"}
     ),
 )
