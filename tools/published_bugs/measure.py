@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tarfile
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,11 +17,12 @@ from releases import CouldNotRun, Release, adapter_command
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
-GROUPS = {"known": "bugs.toml", "held-out": "held-out.toml"}
+GROUPS = {"known": "bugs.toml", "held-out": "held-out.toml", "second-held-out": "second-held-out.toml"}
 START, END = "<!-- published bugs: start -->", "<!-- published bugs: end -->"
 MOST_GENERATED = 12
 BADNESS = {"fail": 2, "warn": 1}
 MISSED, COULD_NOT_RUN, NOT_MEASURED = "missed", "could not run", "not measured"
+LOOSELY = "where the fixed release only breaks"
 
 
 @dataclass(frozen=True)
@@ -121,44 +122,51 @@ def catch(bug: Bug, suspects: list[dict], fixed: dict[str, dict]) -> str | None:
     case, after = min(better, key=lambda pair: ["pass", "warn", "skip", "fail"].index(pair[1]["verdict"]))
     notes = {
         "skip": ", skipped on the fixed release",
-        "fail": f", where the fixed release only breaks {after['requirement']}",
+        "fail": f", {LOOSELY} {after['requirement']}",
     }
     return f"`{case['id']}` ({case['verdict']}: {case['kind']}{notes.get(after['verdict'], '')})"
 
 
-def measure(bug: Bug, checker: Checker) -> str:
-    """The written cases first, and a generated family only while the bug is still uncaught."""
+def witnesses(bug: Bug, checker: Checker) -> Iterator[str | None]:
+    """What the written cases show, and then each generated family."""
     suspects = [case for case in checker.cases(bug, bug.faulty, bug.select).values() if bug.shows_in(case)]
-    if suspects and (found := catch(bug, suspects, checker.cases(bug, bug.fixed, bug.select))):
-        return found
+    if suspects:
+        yield catch(bug, suspects, checker.cases(bug, bug.fixed, bug.select))
     for family in bug.families:
         suspects = [
             case
             for id, case in checker.cases(bug, bug.faulty, family).items()
             if id.startswith(f"{family}.") and bug.shows_in(case) and bug.is_mentioned_by(case)
         ][:MOST_GENERATED]
-        ids = " or ".join(case["id"] for case in suspects)
-        if suspects and (found := catch(bug, suspects, checker.cases(bug, bug.fixed, ids))):
+        if suspects:
+            ids = " or ".join(case["id"] for case in suspects)
+            yield catch(bug, suspects, checker.cases(bug, bug.fixed, ids))
+
+
+def measure(bug: Bug, checker: Checker) -> str:
+    """The first witness by the strict rule, or else the first by the looser one."""
+    loose = []
+    for found in filter(None, witnesses(bug, checker)):
+        if LOOSELY not in found:
             return found
-    return MISSED
+        loose.append(found)
+    return loose[0] if loose else MISSED
 
 
 def table(bugs: list[Bug], outcomes: dict[str, str]) -> str:
-    lines = [
-        "| Bug | Library | Faulty | Fixed | Kind | Known when the cases were written | Caught by |",
-        "|---|---|---|---|---|---|---|",
-    ]
+    lines = ["| Bug | Library | Faulty | Fixed | Kind | Group | Caught by |", "|---" * 7 + "|"]
     for bug in bugs:
-        library = f"{bug.package.split(':')[-1]} ({bug.registry})"
-        known = "yes" if bug.group == "known" else "no"
-        cells = [f"[{bug.id}]({bug.url})", library, bug.faulty, bug.fixed, bug.kind, known]
+        library = f"{bug.package.split(':')[-1].removeprefix('github.com/')} ({bug.registry})"
+        cells = [f"[{bug.id}]({bug.url})", library, bug.faulty, bug.fixed, bug.kind, bug.group]
         lines.append(f"| {' | '.join(cells)} | {outcomes.get(bug.id, NOT_MEASURED)} |")
-    lines += ["", "| Group | Bugs | Caught | Missed | Could not run | Not measured |", "|---" * 6 + "|"]
+    heads = "| Group | Bugs | Strict score | Looser score | Missed | Could not run | Not measured |"
+    lines += ["", heads, "|---" + "|--:" * 6 + "|"]
     for group in GROUPS:
         found = [outcomes.get(bug.id, NOT_MEASURED) for bug in bugs if bug.group == group]
+        strict = sum(outcome.startswith("`") and LOOSELY not in outcome for outcome in found)
         starts = ("`", MISSED, COULD_NOT_RUN, NOT_MEASURED)
         counts = [str(sum(outcome.startswith(start) for outcome in found)) for start in starts]
-        lines.append(f"| {group} | {len(found)} | {' | '.join(counts)} |")
+        lines.append(f"| {group} | {len(found)} | {strict} | {' | '.join(counts)} |")
     return "\n".join(lines)
 
 
@@ -176,7 +184,7 @@ def record(page: Path, bugs: list[Bug], bug: Bug, outcome: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="BUG", help="an id, known or held-out (default: all)")
+    parser.add_argument("names", nargs="*", metavar="BUG", help="an id or a group (default: all)")
     parser.add_argument("--cache", type=Path, default=ROOT / "dist/bugs", help="for releases and reports")
     parser.add_argument("--reuse", action="store_true", help="keep the reports that the cache holds")
     parser.add_argument("--page", type=Path, default=ROOT / "docs/measurements.md", help="holds the table")

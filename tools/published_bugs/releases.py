@@ -97,7 +97,18 @@ def cargo(release: Release, call: str, folder: Path) -> list[object]:
     return [program, call]
 
 
-INSTALLERS = {"npm": npm, "pypi": pypi, "maven": maven, "cargo": cargo}
+def go(release: Release, call: str, folder: Path) -> list[object]:
+    sources, program = [ADAPTERS / "go/main.go", ADAPTERS / f"go/{call}.go"], folder / "adapter"
+    if program.exists() and all(program.stat().st_mtime >= source.stat().st_mtime for source in sources):
+        return [program]
+    for source in sources:
+        shutil.copy(source, folder)
+    (folder / "go.mod").write_text(f"module adapter\n\nrequire {release.package} v{release.version}\n")
+    run("go", "build", "-mod=mod", "-o", program, cwd=folder)
+    return [program]
+
+
+INSTALLERS = {"npm": npm, "pypi": pypi, "maven": maven, "cargo": cargo, "go": go}
 
 
 def adapter_command(release: Release, call: str, cache: Path) -> list[str]:

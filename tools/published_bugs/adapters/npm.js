@@ -1,4 +1,4 @@
-// An adapter for each npm library in bugs.toml. Usage: node npm.js FOLDER CALL
+// An adapter for each npm library in the lists of bugs. Usage: node npm.js FOLDER CALL
 "use strict";
 const fs = require("node:fs");
 const path = require("node:path");
@@ -98,6 +98,12 @@ const ZIP = {
     for (const [name, entry] of entries) {
       if (entry.dir) makeFolder(store, name);
       else await write(store, name, await entry.async("nodebuffer"));
+    }
+  },
+  async fflate(input, store) {
+    for (const [name, data] of Object.entries(library.unzipSync(fs.readFileSync(input)))) {
+      if (name.endsWith("/")) makeFolder(store, name);
+      else await write(store, name, Buffer.from(data));
     }
   },
   async "node-stream-zip"(input, store) {
