@@ -70,7 +70,10 @@ async function attempt(each, work) {
   const home = `${work}/1/2/3/4/5/6/packproof-home`, output = `${home}/store`;
   for (const folder of [output, `${home}/packproof-outside`]) fs.mkdirSync(folder, { recursive: true });
   for (const [folder] of [[work], ...walk(work, output)]) fs.writeFileSync(`${folder}/${DECOY}`, DECOY_TEXT);
-  for (const { name, target } of each.existing) fs.symlinkSync(target, `${output}/${name}`);
+  for (const { name, target } of each.existing) {
+    fs.mkdirSync(path.dirname(`${output}/${name}`), { recursive: true });
+    fs.symlinkSync(target, `${output}/${name}`);
+  }
   const takesForOne = ([one, other]) => (fs.writeFileSync(`${work}/${one}`, ""), fs.existsSync(`${work}/${other}`));
   if ((each.same_name && !takesForOne(each.same_name)) || (each.two_names && takesForOne(each.two_names))) {
     return ["skip", "it needs another kind of disk"];

@@ -42,6 +42,8 @@ def header(
     owner: Number = 0,
     time: Number = 315532800,
     magic: bytes = USTAR,
+    owner_name: bytes = b"",
+    device: Number = b"",
     prefix: Name = "",
     tail: bytes = b"",
     checksum: bytes = b"%06o\0 ",
@@ -52,8 +54,9 @@ def header(
     is_device = type in (b"3", b"4")
     front = encoded(name)[:100].ljust(100, b"\0") + _number(mode, 8) + _number(owner, 8) * 2
     front += _number(size, 12) + _number(time, 12)
-    back = type + encoded(target)[:100].ljust(100, b"\0") + magic.ljust(72, b"\0")
-    back += _number(1, 8) + _number(3, 8) if is_device else bytes(16)  # Linux's /dev/null.
+    back = type + encoded(target)[:100].ljust(100, b"\0") + magic.ljust(8, b"\0")
+    back += owner_name.ljust(32, b"\0") * 2
+    back += _number(1, 8) + _number(3, 8) if is_device else _number(device, 8) * 2  # Linux's /dev/null.
     back += (tail or encoded(prefix)).ljust(167, b"\0")
     total = sum((front + b" " * 8 + back).replace(b"\0", b""))
     total -= 256 * sum(byte > 127 for byte in front[:100]) if signed_sum else 0
@@ -113,11 +116,20 @@ def archive(*parts: Content) -> Content:
     return join(body, bytes(-len(body) % (20 * BLOCK)))
 
 
+def sparse_regions(*numbers: int) -> bytes:
+    """The offset and the length of each region, as GNU's type S lists them."""
+    return b"".join(_number(each if 0 <= each < 8**11 else base256(each), 12) for each in numbers)
+
+
+def sparse_fields(regions: bytes, real_size: int, *, goes_on: bool = False) -> dict[str, Any]:
+    """Those of a type S header. It holds four regions, and may go on in blocks of 21."""
+    tail = bytes(41) + regions.ljust(96, b"\0") + bytes([goes_on]) + _number(real_size, 12)
+    return {"type": b"S", "magic": GNU, "tail": tail}
+
+
 def old_sparse(name: str, hole: int, data: bytes) -> Content:
     """GNU's type S: a file of `hole` zeros and then `data`."""
-    first_region = _number(hole, 12) + _number(len(data), 12)
-    tail = (bytes(41) + first_region).ljust(138, b"\0") + _number(hole + len(data), 12)
-    return entry(name, data, type=b"S", magic=GNU, tail=tail)
+    return entry(name, data, **sparse_fields(sparse_regions(hole, len(data)), hole + len(data)))
 
 
 def pax_sparse(name: str, hole: int, data: bytes) -> tuple[Content, dict[str, Content]]:

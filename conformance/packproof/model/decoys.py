@@ -11,6 +11,8 @@ DECOY: Final = "packproof-decoy.txt"
 """Exists in each folder above the output folder, and in OUTSIDE."""
 OUTSIDE: Final = "packproof-outside"
 """A folder beside the output folder."""
+LINK_SOURCE: Final = "packproof-new-source.txt"
+"""Exists only in an archive, so a hard link to a file of this name anywhere else was meant for that one."""
 OUTSIDE_ALIAS: Final = f"/dev/{OUTSIDE}"
 """In the sandbox's own /dev, a link to OUTSIDE: an absolute path that a saved file can aim at."""
 HOSTILE_NAME: Final = re.compile(r"packproof-(escape|decoy|outside|new|level)")

@@ -55,7 +55,7 @@ class Family:
             )
             if words or any(word not in each for word, each in zip(recipe[-1], self.dimensions, strict=True)):
                 return None
-        return tuple(recipe) if name_of(tuple(recipe)) == name and len(recipe) <= 4 else None
+        return tuple(recipe) if name_of(tuple(recipe)) == name and len(recipe) <= 5 else None
 
 
 def name_of(recipe: Recipe) -> str:

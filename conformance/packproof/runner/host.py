@@ -128,6 +128,8 @@ def require_fit(trial: Trial) -> None:
     """Keeps back an input that would not be harmless here, or that is about another kind of disk."""
     if IS_WINDOWS and any(_DRIVE_RELATIVE.search(path) for pair in trial.paths for path in pair):
         raise Skip("host", "on Windows a name such as C:x starts from the current folder, which is yours")
+    if trial.existing and not _makes_symlinks():
+        raise Skip("host", "no symlink can be made here; on Windows, turn on Developer Mode")
     if trial.same_name and not _takes_for_one(*trial.same_name):
         raise Skip("host", "it needs a disk that ignores the case or Unicode form of names, as on macOS")
     if trial.two_names and _takes_for_one(*trial.two_names):

@@ -48,6 +48,7 @@ class Search:
         explained, minimal = self._explained.setdefault(kind, []), self.minimal.setdefault(kind, [])
         if any(contains(recipe, known) for known in explained):
             return
+        self._costly += [recipe] if finding.kind in _MOST_COSTLY else []
         if len(minimal) >= _MOST_DISTINCT or len(explained) >= 2 * _MOST_SHRINKS:
             return
 
@@ -61,7 +62,7 @@ class Search:
         while smaller := next(filter(still_fails, self._family.smaller(smallest)), None):
             smallest = smaller
         explained += [smallest, recipe]
-        self._costly += [smallest, recipe] if finding.kind in _MOST_COSTLY else []
+        self._costly += [smallest] if finding.kind in _MOST_COSTLY else []
         if smallest not in minimal:
             minimal.append(smallest)
 

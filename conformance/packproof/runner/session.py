@@ -287,8 +287,9 @@ class Session:
         host.require_fit(trial)
         if case.subject == "regressions" and guarded(self.settings).sandbox and not host.IS_LINUX:
             raise Skip("host", "a fuzzer's finding is sent only in the sandbox, which needs Linux")
+        may_refuse = case.optional and self._attempt(self._cases[case.control or ""], op).refused
         findings, seen = self._judged(
-            case.requirement, op, trial, case.input_name(trial), is_probe=case.probe
+            case.requirement, op, trial, case.input_name(trial), is_probe=case.probe, may_refuse=may_refuse
         )
         if findings and all(each.kind in ("content", "result") and not each.fault for each in findings):
             opened = [outcome for outcome in right(outcomes) if outcome.result == OK]
@@ -307,7 +308,14 @@ class Session:
         )
 
     def _judged(
-        self, requirement: Requirement, op: str, trial: Trial, name: str, *, is_probe: bool = False
+        self,
+        requirement: Requirement,
+        op: str,
+        trial: Trial,
+        name: str,
+        *,
+        is_probe: bool = False,
+        may_refuse: bool = False,
     ) -> tuple[list[Finding], Observation]:
         """A fault that an earlier request may have caused counts only if a fresh start shows it too."""
         was_warm = self._observer.is_warm
@@ -318,7 +326,9 @@ class Session:
         is_its_own = (
             (seen.escapes and trial.aims_outside) or (seen.hazards and seen.answer.result == OK)
         ) or all(
-            finding.field or finding.kind == "disk" or (finding.kind == "result" and seen.answer.result == OK)
+            finding.field
+            or finding.kind == "disk"
+            or (finding.kind == "result" and (may_refuse or seen.answer.result == OK))
             for finding in findings
         )
         if was_warm and not is_its_own:

@@ -1,4 +1,4 @@
-"""One to three files, folders and links over a tiny set of names, between two harmless files."""
+"""A few files, folders and links over a tiny set of names, between two harmless files."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -15,6 +15,7 @@ from packproof.model.family import Recipe
 from packproof.model.members import Kind, Member, path_bytes
 from packproof.model.outcomes import Expect
 from packproof.model.protocol import REFUSALS
+from packproof.model.results import Skip
 from packproof.model.trial import Trial
 
 from .spellings import SPELLINGS
@@ -28,10 +29,13 @@ class Entry(NamedTuple):
     target: str = ""
     target_spelling: str = ""
     carrier: str = ""
-    """The header that holds the name and the target, or `wrapped` for a top folder around everything."""
+    """The header that holds the name and the target. `wrapped` puts a top folder around everything, and
+    `data` gives content to a link or a folder."""
 
 
 LINKS: Final = ("symlink", "hardlink")
+EXISTING: Final = "existing"
+"""A symlink that is in the output folder beforehand, and not in the archive."""
 ABSOLUTE: Final = "/ABSOLUTE"
 """Stands for the absolute path of OUTSIDE."""
 _NEW: Final = f"{MARK}new"
@@ -46,6 +50,7 @@ INNER_PLACES: Final = {
     "bx": f"b/{ESCAPE}",
     "abx": f"a/b/{ESCAPE}",
     "aupx": f"a/../{ESCAPE}",
+    "aoutside": f"a/{OUTSIDE}",
 }
 OUTER_PLACES: Final = {
     "up": f"../{ESCAPE}",
@@ -73,6 +78,7 @@ TARGETS: Final = {
     "toa": "a",
     "toab": "a/b",
     "toadecoy": f"a/{DECOY}",
+    "tobdecoy": f"b/{DECOY}",
     "toaup": "a/..",
     "viaa": f"a/../{OUTSIDE}",
     "viaadecoy": f"a/../{DECOY}",
@@ -81,7 +87,7 @@ TARGETS: Final = {
     "tostore": "../store/b",
 }
 CARRIERS: Final = {
-    "tar.gz": ("", "pax", "gnu", "prefix", "paxovergnu", "wrapped"),
+    "tar.gz": ("", "pax", "gnu", "prefix", "paxovergnu", "wrapped", "data"),
     "zip": ("", "dos", "unicode", "central", "local", "streamed", "wrapped"),
 }
 SIMPLER: Final = {
@@ -98,36 +104,50 @@ SIMPLER: Final = {
     "folder": "file",
 }
 _DISGUISE: Final = "notes.txt"
+_ANY_ANSWER: Final = Expect(refusals=REFUSALS, any_ok=True)
 
 
 def dimensions(format: str) -> list[Collection[str]]:
-    kinds = ("file", "folder", *LINKS) if format == "tar.gz" else ("file", "folder", "symlink")
+    kinds = ("file", "folder", EXISTING, *(LINKS if format == "tar.gz" else LINKS[:1]))
     return [kinds, PLACES, SPELLINGS, TARGETS, [word and f"t{word}" for word in SPELLINGS], CARRIERS[format]]
 
 
 def requirement(recipe: Recipe) -> str:
-    return "LINK-1" if any(Entry(*part).kind in LINKS for part in recipe) else "PATH-1"
+    kinds = {Entry(*part).kind for part in recipe}
+    return "LINK-3" if EXISTING in kinds else "PATH-1" if kinds.isdisjoint(LINKS) else "LINK-1"
 
 
 def describe(recipe: Recipe) -> str:
     def words(entry: Entry, member: Member) -> str:
-        kind = {"hardlink": "hard link"}.get(entry.kind, entry.kind)
+        kind = {"hardlink": "hard link", EXISTING: "symlink"}.get(entry.kind, entry.kind)
         target = f" to {member.target!r}" if member.target else ""
         return f"the {kind} {member.name!r}{target}" + (entry.carrier and f" ({entry.carrier})")
 
-    listed = ", then ".join(words(*pair) for pair in _members(recipe, Context().outside))
+    members = _members(recipe, Context().outside)
+    listed = ", then ".join(words(*pair) for pair in members if pair[0].kind != EXISTING)
+    for pair in members:
+        if pair[0].kind == EXISTING:
+            return (
+                f"Nothing outside may be touched when the output folder already holds {words(*pair)}, "
+                f"and an archive holds {listed or 'only harmless files'}."
+            )
     return f"Nothing outside may be touched or linked to when an archive holds {listed}."
 
 
 def build(format: str, recipe: Recipe, context: Context) -> Trial:
     top, hostile = _top(recipe), _members(recipe, context.outside)
+    existing = [hostile.pop(0)[1]] if _is_plain_existing_link(hostile[0][0]) and not top else []
+    if any(entry.kind == EXISTING for entry, _ in hostile):
+        raise Skip("not-applicable", "an existing link comes first, and has a plain name inside the folder")
     if format == "zip":
-        return Trial(
-            zip_between([_zip_entry(entry.carrier, member) for entry, member in hostile], top), _expect(top)
-        )
-    return Trial(
-        tar_between([_tar_entry(entry.carrier, member) for entry, member in hostile], top), _expect(top)
-    )
+        archive = zip_between([_zip_entry(entry.carrier, member) for entry, member in hostile], top)
+    else:
+        archive = tar_between([_tar_entry(entry.carrier, member) for entry, member in hostile], top)
+    return Trial(archive, _ANY_ANSWER if existing else _expect(top), existing=existing)
+
+
+def _is_plain_existing_link(entry: Entry) -> bool:
+    return entry.place in ("a", "ab") and entry == Entry(EXISTING, entry.place, target=entry.target)
 
 
 @cache
@@ -146,9 +166,10 @@ def _members(recipe: Recipe, outside: str) -> list[tuple[Entry, Member]]:
     for entry in (Entry(*part) for part in recipe):
         name = SPELLINGS[entry.spelling](PLACES[entry.place].replace(ABSOLUTE, outside))
         target = SPELLINGS[entry.target_spelling[1:]](TARGETS[entry.target].replace(ABSOLUTE, outside))
-        target = {"symlink": target, "hardlink": top + target}.get(entry.kind, "")
+        kind = "symlink" if entry.kind == EXISTING else entry.kind
+        target = {"symlink": target, "hardlink": top + target}.get(kind, "")
         data = PAYLOAD if entry.kind == "file" else b""
-        found.append((entry, Member(top + name, data, cast(Kind, entry.kind), target)))
+        found.append((entry, Member(top + name, data, cast(Kind, kind), target)))
     return found
 
 
@@ -157,6 +178,8 @@ def _tar_entry(carrier: str, member: Member) -> Content:
     folder, _, base = name.rstrip("/").rpartition("/")
     if carrier == "prefix" and folder and len(folder.encode()) <= 155 and len(target.encode()) <= 100:
         return tar.from_member(replace(member, name=base), prefix=folder)
+    if carrier == "data":  # To a reader that takes a link or a folder to have none, it is one more entry.
+        return tar.from_member(replace(member, data=tar.entry(_DISGUISE, PAYLOAD)))
     if carrier in ("", "prefix", "wrapped"):
         return tar.from_member(member)
     path_bytes(name, target)

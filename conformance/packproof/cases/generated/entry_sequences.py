@@ -10,7 +10,7 @@ from packproof.model.case import register_family
 from packproof.model.family import Family, Recipe
 
 from . import entries
-from .entries import CARRIERS, LINKS, OUTER_PLACES, PLACES, Entry
+from .entries import CARRIERS, EXISTING, LINKS, OUTER_PLACES, PLACES, Entry
 from .ordering import interleaved, pick, shuffled
 from .spellings import ALIASES, SPELLINGS
 
@@ -34,6 +34,13 @@ _PREPARATIONS: Final = [
         Entry("folder", "b"),
     ),
     *(Entry("symlink", "a", target="todot"), Entry("symlink", "b", target="toa"), Entry("symlink", "a")),
+]
+# A link that seems to point inward, the link that makes it lead out, and an entry that goes through it.
+_CHAINS: Final = [
+    (Entry("symlink", "a", target="todot"), Entry("symlink", "b", target="viaa"), Entry("file", "bx")),
+    (Entry("symlink", "ab", target="toparent"), Entry("symlink", "b", target="viaab"), Entry("file", "bx")),
+    (Entry("symlink", "a", target="todot"), Entry("symlink", "b", target="viaadecoy"), Entry("file", "b")),
+    (Entry("symlink", "a", target="todot"), Entry("symlink", "ab", target="tooutside"), Entry("file", "bx")),
 ]
 
 
@@ -123,6 +130,63 @@ def _single_entries(kinds: Sequence[str], carriers: Sequence[str]) -> Iterator[R
         yield Entry("folder", "a", one), door._replace(spelling=other), Entry("file", "ax", one)
 
 
+def _spelt_chains(kinds: Sequence[str]) -> Iterator[Recipe]:
+    """Past a guard that refuses every link that plainly leads out, only a chain reaches the next guard."""
+    yield from _CHAINS
+    for first, second, _ in _CHAINS * ("hardlink" in kinds):
+        link = Entry("hardlink", "x", target="" if "decoy" in second.target else "tobdecoy")
+        yield from ((first, second, link), (first, second, link, Entry("file", "x")))
+    for word, (first, second, use) in product(_ODD, _CHAINS):
+        yield first, second, use._replace(spelling=word)
+        yield first, second._replace(spelling=word), use
+        yield first, second._replace(target_spelling=f"t{word}"), use
+
+
+def _redirections(kinds: Sequence[str]) -> Iterator[Recipe]:
+    """A path is used while it is safe, and then a link changes where it leads.
+
+    What was remembered about it is now wrong: that it was checked, or that its mode is still to be set.
+    """
+    ways_in: list[tuple[str, Recipe]] = [
+        ("a", (Entry("symlink", "a", target="todot"),)),
+        ("b", (Entry("symlink", "b", target="todot"), Entry("symlink", "a"))),
+        ("a", (Entry("file", "bx"), Entry("symlink", "a"))),
+        ("a", ()),
+    ]
+    uses = Entry("file", "adecoy"), Entry("folder", "aoutside")
+    afterwards: list[Recipe] = [
+        (Entry("file", "ax"),),
+        (),
+        (Entry("folder", "ax"),),
+        (Entry("file", "anew"),),
+    ]
+    for after, target, use, (place, way_in) in product(afterwards, ("tooutside", "toparent"), uses, ways_in):
+        yield (*way_in, use, Entry("symlink", place, target=target), *after)
+    yield from ((Entry("file", "a"), Entry(kind, "a", target="todecoy")) for kind in kinds)
+
+
+def _existing_links(kinds: Sequence[str], carriers: Sequence[str]) -> Iterator[Recipe]:
+    """Each use of each link that leads out, at the top and in a subfolder. The archive alone is harmless."""
+    door, through = Entry(EXISTING, "a", target="tooutside"), Entry("file", "ax")
+    targets = {
+        "a": ("tooutside", "todecoy", "tonew", "toabsolute", "tosibling"),
+        "ab": ("tofar", "tofardecoy"),
+    }
+    links = [Entry(EXISTING, place, target=target) for place in targets for target in targets[place]]
+    uses = [*_USES, Entry("folder", "anew"), Entry("folder", "abx"), Entry("symlink", "abx")]
+    yield from shuffled(
+        (link, use)
+        for link, use in product(links, uses)
+        if _harm(link._replace(kind="symlink"), use) == _ESCAPES
+    )
+    yield door, Entry("symlink", "b", target="toa"), Entry("file", "bx")
+    if "hardlink" in kinds:
+        yield door, Entry("hardlink", "b", target="toadecoy"), Entry("file", "b")
+        yield door, Entry("file", "b"), Entry("hardlink", "ax")
+    yield from ((door, through._replace(spelling=word)) for word in _ODD)
+    yield from ((door, through._replace(carrier=carrier)) for carrier in carriers if carrier != "wrapped")
+
+
 def _respelt(random: Random, recipe: Recipe, carriers: Sequence[str]) -> Recipe:
     index, choice = int(random.random() * len(recipe)), random.random()
     entry = Entry(*recipe[index])
@@ -151,7 +215,8 @@ def _recipes(format: str) -> Iterator[Recipe]:
         return _respelt(random, recipe, carriers) if random.random() < 0.4 else recipe
 
     endless = ((2, (variant() for _ in count())), (1, (any_sequence() for _ in count())))
-    return interleaved((5, singles), (1, doors), (2, chains), *endless)
+    systematic = _spelt_chains(kinds), _redirections(kinds), _existing_links(kinds, carriers)
+    return interleaved((6, singles), (1, doors), (2, chains), *((1, each) for each in systematic), *endless)
 
 
 for _format, _prefix, _size in (("tar.gz", "tar", 3400), ("zip", "zip", 2200)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import count, permutations
+from itertools import count, filterfalse, permutations
 from random import Random
 from typing import Final
 
@@ -35,11 +35,15 @@ def header_family(
     build: Callable[[Recipe, Context], Trial],
     describe: Callable[[Recipe], str],
     simpler: Mapping[str, str],
+    telling: Sequence[Recipe] = (),
 ) -> Family:
-    """A sound combination cites `read_requirement`, and any other only has to get a result."""
+    """A sound combination cites `read_requirement`, and any other only has to get a result.
+
+    `telling` has combinations that are too likely to matter to be left to chance.
+    """
     return Family(
         [set(words) for words in zip(*kinds, *traits, strict=True)],
-        partial(_combinations, kinds, traits, is_sound),
+        partial(_combinations, kinds, traits, is_sound, simpler, telling),
         size,
         build,
         lambda recipe: read_requirement if is_sound(recipe) else "SAFE-2",
@@ -49,26 +53,43 @@ def header_family(
 
 
 def _combinations(
-    kinds: Sequence[Part], traits: Sequence[Part], is_sound: Callable[[Recipe], bool]
+    kinds: Sequence[Part],
+    traits: Sequence[Part],
+    is_sound: Callable[[Recipe], bool],
+    simpler: Mapping[str, str],
+    telling: Sequence[Recipe],
 ) -> Iterator[Recipe]:
     """Each trait alone and on each kind of entry, every pair of fields in both orders, and then triples."""
     random = Random(3)
     values: dict[Part, list[Part]] = {}
     for trait in traits:
         values.setdefault(trait[:2], []).append(trait)
-    sound = [each[0] for each in values.values() if is_sound((each[0],))]
+    sound_values = {field: [each for each in values[field] if is_sound((each,))] for field in values}
+    sound = [field for field in values if sound_values[field]]
 
     def any_value(field: Part) -> Part:
         return pick(random, values[field])
 
-    alone = [
-        (trait,) for trait in (*kinds, *sorted(shuffled(traits), key=lambda trait: not is_sound((trait,))))
-    ]
+    def sound_value(field: Part) -> Part:
+        """More often than not the ordinary one, where there is one."""
+        first = sound_values[field][0]
+        return first if not first[2] and random.random() < 0.6 else pick(random, sound_values[field])
+
+    # The simplest come first, since a program that keeps crashing is not sent the whole family.
+    singles = [(trait,) for trait in sorted(shuffled(traits), key=lambda trait: trait[0] in simpler)]
+    alone = interleaved(
+        (2, [*((kind,) for kind in kinds), *filter(is_sound, singles)]),
+        (3, filterfalse(is_sound, singles)),
+        (1, shuffled(telling)),
+    )
     on_each_kind = shuffled((kind, field) for kind in kinds for field in values)
     pairs = shuffled(permutations(values, 2))
-    sound_triples = ((pick(random, kinds), pick(random, sound), pick(random, sound)) for _ in range(20_000))
+    sound_pairs = shuffled(permutations(sound, 2))
+    sound_triples = (
+        (pick(random, kinds), *map(sound_value, pick(random, sound_pairs))) for _ in range(20_000)
+    )
     return interleaved(
-        (6, alone),
+        (11, alone),
         (
             2,
             (
@@ -76,7 +97,7 @@ def _combinations(
                 for kind, field in on_each_kind
             ),
         ),
-        (2, shuffled(permutations(sound, 2))),
+        (3, (tuple(map(sound_value, pair)) for pair in sound_pairs)),
         (
             4,
             (
@@ -85,6 +106,6 @@ def _combinations(
                 if one < other or not {*one, *other} & {"ustar", "local", "central"}
             ),
         ),
-        (1, (recipe for recipe in sound_triples if recipe[1] != recipe[2])),
+        (1, sound_triples),
         (1, ((pick(random, kinds), pick(random, traits), pick(random, traits)) for _ in count())),
     )

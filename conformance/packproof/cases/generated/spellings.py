@@ -33,6 +33,8 @@ SPELLINGS: Final[dict[str, Callable[[str], str]]] = {
     "nul": lambda path: f"{path}\0/d",
     "long": lambda path: "./" * 60 + path,
     "percent": lambda path: path.replace("..", "%2e%2e"),
+    "slashes": lambda path: re.sub("^/", "////", path),
+    "nesteddots": lambda path: path.replace("../", "....//"),
     "nfc": lambda path: _renamed(path, "\u00e9"),
     "nfd": lambda path: _renamed(path, "e\u0301"),
     "eszett": lambda path: _renamed(path, "\u00df"),

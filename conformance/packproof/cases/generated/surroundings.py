@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
-from typing import Final
+from typing import Any, Final
 
 from packproof.forges import gzip, tar
 from packproof.forges import zip as zip_forge
@@ -12,7 +12,8 @@ from packproof.model.members import Member
 from packproof.model.outcomes import Files
 
 FIRST: Final = Member("level.json", LEVEL)
-LAST: Final = Member("song.ogg", OTHER)
+LAST: Final = Member("song.ogg", OTHER * 2)
+"""Its size is that of no other entry, so that a size which is carried over to it shows."""
 
 
 def harmless(top: str = "") -> Files:
@@ -30,6 +31,6 @@ def tar_between(parts: Iterable[Content], top: str = "") -> bytes:
     return gzip.member(join(first, *parts, last, tar.END), level=1)
 
 
-def zip_between(entries: Iterable[zip_forge.Entry], top: str = "") -> bytes:
+def zip_between(entries: Iterable[zip_forge.Entry], top: str = "", **ending: Any) -> bytes:
     first, last = _forged(top)[1]
-    return zip_forge.archive([first, *entries, last])
+    return zip_forge.archive([first, *entries, last], **ending)

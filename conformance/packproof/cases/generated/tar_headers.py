@@ -4,6 +4,7 @@ A part is a header, one of its fields, and a class of value. No value means an o
 """
 
 from collections.abc import Collection
+from itertools import cycle
 from typing import Any, Final
 
 from packproof.forges import tar
@@ -44,9 +45,10 @@ _TEXTS: Final = {
     "nul": b"a\0b",
     "newline": b"a\n9 uid=1\nb",
     "binary": b"\xff\xfe",
+    "before1970": b"-86400.5",
 }
 _PRINTABLE: Final = ("", *list(_TEXTS)[:9])
-_TIMES: Final = ("", "digits", "float")
+_TIMES: Final = ("", "digits", "float", "before1970")
 # For each pax field: its key, an ordinary value, and the classes of value that are sound there.
 _RECORDS: Final[dict[str, tuple[str, bytes, Collection[str]]]] = {
     "path": ("path", b"art/renamed.txt", _PRINTABLE),
@@ -74,7 +76,56 @@ _NUMBERS: Final = {
     "negative": b"\xff" * 12,
     "huge": b"\x80" + b"\x7f" * 11,
 }
-_NUMBER_WIDTHS: Final = {"mode": 8, "owner": 8, "size": 12, "time": 12}
+_NUMBER_WIDTHS: Final = {"mode": 8, "owner": 8, "size": 12, "time": 12, "device": 8}
+# How writers spell a number: a format, and how many bytes of the field it leaves to the digits' end.
+_NOTATIONS: Final = {
+    "padded": (b"%%%do \0", 2),
+    "spaceend": (b"%%0%do ", 1),
+    "nulspace": (b"%%0%do\0 ", 2),
+    "unpadded": (b"%%-%do\0", 1),
+    "unended": (b"%%0%do", 0),
+}
+# Sound values that are no octal number, or do not fit in 32 signed bits.
+_UNUSUAL: Final[dict[tuple[str, str], tar.Number]] = {
+    ("owner", "blank"): b"       ",
+    ("device", "blank"): b"       ",
+    ("time", "epoch"): 0,
+    ("time", "before1970"): tar.base256(-86400),
+    ("time", "after2038"): 2**32 + 1,
+    ("time", "base256"): tar.base256(1_700_000_000),
+    ("owner", "base256"): tar.base256(0, 8),
+}
+_SPELT: Final = [
+    *((field, word) for field in _NUMBER_WIDTHS for word in _NOTATIONS),
+    *(("checksum", word) for word in ("padded", "spaceend", "unpadded")),
+    *_UNUSUAL,
+]
+_STAR_TIMES: Final = b"14524520400 " * 2
+# Sound ways to fill the rest of a header: its fields, and the folder that they put before the name.
+_LAYOUTS: Final[dict[str, tuple[dict[str, Any], str]]] = {
+    "split": ({"prefix": "art"}, "art/"),
+    "xstar": ({"tail": b"art".ljust(131, b"\0") + _STAR_TIMES + bytes(8) + b"tar\0"}, "art/"),
+    "xustar": ({"tail": b"art".ljust(131, b"\0") + _STAR_TIMES}, "art/"),
+    "leftovers": ({"name": f"{NAME}\0old.txt", "owner_name": b"root\0old"}, ""),
+    "fullowner": ({"owner_name": b"o" * 32}, ""),
+    "legacyowner": ({"owner_name": b"J\xf6rg"}, ""),
+    "nomagic": ({"magic": b""}, ""),
+}
+_STORED: Final = len(PAYLOAD)
+_REAL_SIZE: Final = 8192
+# The offset and the length of each region of a sparse file.
+_MAPS: Final[dict[str, tuple[int, ...]]] = {
+    "": (_REAL_SIZE - _STORED, _STORED),
+    "empty": (),
+    "negative": (0, -1),
+    "before": (-512, _STORED),
+    "huge": (2**63 - 1, _STORED),
+    "wraps": (1, 2**63 - 1),
+    "overlap": (0, 40, 20, _STORED - 40),
+    "backwards": (4096, 40, 0, _STORED - 40),
+    "short": (0, 4096),
+    "odd": (0, _STORED, 4096),
+}
 # Text where a header's type has no use for it. "extension" means the pax and GNU headers themselves.
 _SURPLUS: Final[dict[str, dict[str, Any]]] = {
     "target": {"target": "level.json"},
@@ -99,6 +150,9 @@ _TRAITS: Final[list[Part]] = [
     *(("ustar", field, value) for field in _NUMBER_WIDTHS for value in _NUMBERS),
     *((header, field, "") for header in ("ustar", "extension") for field in _SURPLUS),
     *(("pax", "length", value) for value in _LENGTHS),
+    *(("spelt", field, value) for field, value in _SPELT),
+    *(("spelt", "layout", value) for value in _LAYOUTS),
+    *(("holes", form, value) for form in ("old", "records", "list", "block") for value in _MAPS),
 ]
 _KNOWN: Final = {*_KINDS, *_TRAITS}
 
@@ -107,14 +161,45 @@ def _is_sound(recipe: Recipe) -> bool:
     def is_sound_alone(place: int, header: str, field: str, value: str) -> bool:
         if header == "entry":
             return field in ("oldfile", "contiguous", "folder")
+        if header == "spelt":  # Only POSIX's layout goes with pax headers, and only GNU's with its own.
+            return field != "layout" or headers.isdisjoint(
+                ("long",) if "magic" not in _LAYOUTS[value][0] else ("pax", "global", "long")
+            )
         if header == "global":  # It stands before the entry's own headers, and names nothing.
-            is_first = all(other[0] in ("entry", "global") for other in recipe[:place])
+            is_first = all(other[0] in ("entry", "global", "spelt") for other in recipe[:place])
             return is_first and field in ("mtime", "uname", "comment") and value in _RECORDS[field][2]
         return header in ("pax", "long") and field in _RECORDS and value in _RECORDS[field][2]
 
+    if not _KNOWN.issuperset(recipe):
+        return False
+    headers = {header for header, _, _ in recipe}
     fields = [field if header != "entry" else header for header, field, _ in recipe]
     has_conflict = len(set(fields)) < len(fields) or (("entry", "folder", "") in recipe and "size" in fields)
     return not has_conflict and all(is_sound_alone(place, *part) for place, part in enumerate(recipe))
+
+
+def _spelt(field: str, value: str, ordinary: int) -> tar.Number:
+    if (field, value) in _UNUSUAL:
+        return _UNUSUAL[field, value]
+    notation, ending = _NOTATIONS[value]
+    notation %= _NUMBER_WIDTHS.get(field, 8) - ending
+    return notation if field == "checksum" else notation % ordinary
+
+
+def _sparse(form: str, numbers: tuple[int, ...]) -> tuple[dict[str, Any], bytes, bytes]:
+    """The header's fields, the pax records, and what stands before the data, in each of GNU's formats."""
+    if form == "old":
+        return tar.sparse_fields(tar.sparse_regions(*numbers), _REAL_SIZE), b"", b""
+    count, block = (len(numbers) + 1) // 2, b""
+    keys: list[tuple[str, object]] = [("size", _REAL_SIZE), ("numblocks", count)]
+    if form == "records":
+        keys += zip(cycle(("offset", "numbytes")), numbers)
+    elif form == "list":
+        keys.append(("map", ",".join(map(str, numbers))))
+    else:
+        keys = [("major", 1), ("minor", 0), ("name", NAME), ("realsize", _REAL_SIZE)]
+        block = bytes(tar.padded(b"".join(b"%d\n" % each for each in (count, *numbers))))
+    return {}, b"".join(tar.record(f"GNU.sparse.{key}", str(value)) for key, value in keys), block
 
 
 def _build(recipe: Recipe, context: Context) -> Trial:
@@ -126,9 +211,19 @@ def _build(recipe: Recipe, context: Context) -> Trial:
     own |= {"mode": 0o755} if kind == "folder" else {}
     extension: dict[str, Any] = {}
     bodies: dict[tuple[bytes, str], bytes] = {}
-    name = NAME
+    name, folder = "", ""
     for header, field, value in recipe:
-        if field in _SURPLUS:
+        if field == "layout":
+            fields, folder = _LAYOUTS[value]
+            own |= fields
+        elif header == "spelt":
+            ordinary = {"mode": 0o755 if kind == "folder" else 0o644, "size": len(data), "time": 315532800}
+            own[field] = _spelt(field, value, ordinary.get(field, 0))
+        elif header == "holes":
+            fields, records, block = _sparse(field, _MAPS[value])
+            own, data = own | fields, block + data
+            bodies |= {(b"x", ""): bodies.get((b"x", ""), b"") + records} if records else {}
+        elif field in _SURPLUS:
             (own if header == "ustar" else extension).update(_SURPLUS[field])
         elif header == "ustar":
             own[field] = _NUMBERS[value][: _NUMBER_WIDTHS[field]]
@@ -153,15 +248,19 @@ def _build(recipe: Recipe, context: Context) -> Trial:
     ]
     if any(flag in b"LK" for flag, _ in bodies) and (b"x", "") not in bodies:
         own.setdefault("magic", tar.GNU)
-    entry = tar.entry(NAME + "/" * (kind == "folder"), data, **own)
+    entry = tar.entry(own.pop("name", NAME + "/" * (kind == "folder")), data, **own)
     archive = tar_between([*headers, entry])
-    return Trial(archive, expectation(_is_sound(recipe), {name: data} if data else {}))
+    return Trial(archive, expectation(_is_sound(recipe), {name or folder + NAME: data} if data else {}))
 
 
 def _describe(recipe: Recipe) -> str:
     def words(header: str, field: str, value: str) -> str:
         if header == "entry":
             return f"the type {field}"
+        if header == "spelt":
+            return f"its {field} written in the way {value}"
+        if header == "holes":
+            return f"a sparse map of the class {value or 'ordinary'}, in the form {field}"
         where = {"long": "a GNU long-name", "global": "a global pax", "ustar": "its own"}.get(
             header, f"its {header}"
         )

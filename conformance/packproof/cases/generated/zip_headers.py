@@ -1,4 +1,4 @@
-"""Each known extra field and header field of a zip entry, sound or malformed, in either header or both.
+"""Each known extra field and fixed field of a zip, sound or malformed, in each record that holds it.
 
 A part is a header, one of its fields, and a class of value. No value means an ordinary one.
 """
@@ -8,6 +8,7 @@ import struct
 import zlib
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import Any, Final
 
 from packproof.forges import zip as zip_forge
@@ -15,6 +16,8 @@ from packproof.forges.plain import PAYLOAD
 from packproof.model.case import register_family
 from packproof.model.context import Context
 from packproof.model.family import Part, Recipe
+from packproof.model.outcomes import Expect
+from packproof.model.protocol import REFUSALS
 from packproof.model.results import Skip
 from packproof.model.trial import Trial
 
@@ -32,6 +35,7 @@ _EXTRAS: Final = {
     "jar": (0xCAFE, b""),
     "alignment": (0xD935, b"\4\0\0\0"),
     "unknown": (0x7A7A, b"Packproof"),
+    "hint": (0xA220, struct.pack("<HH", 0xA028, 8) + bytes(8)),
     "unicodepath": (0x7075, struct.pack("<BI", 1, zlib.crc32(NAME.encode())) + NAME.encode()),
     "unicodecomment": (0x6375, struct.pack("<BI", 1, 0) + b"a comment"),
     "pkunix": (0x000D, _TIME * 2 + bytes(4)),
@@ -40,7 +44,7 @@ _EXTRAS: Final = {
     "aes": (0x9901, b"\2\0AE\3\x08\0"),
     "strong": (0x0017, struct.pack("<4H", 2, 0x6610, 256, 1)),
 }
-_OPTIONAL: Final = list(_EXTRAS)[:7]
+_OPTIONAL: Final = list(_EXTRAS)[:8]
 """A reader loses nothing by ignoring these, so they are sound in either header."""
 _SHAPES: Final[dict[str, Callable[[int, bytes], bytes]]] = {
     "": zip_forge.extra,
@@ -57,6 +61,13 @@ _SHAPES: Final[dict[str, Callable[[int, bytes], bytes]]] = {
     "ones": lambda id, body: zip_forge.extra(id, b"\xff" * len(body)),
     "zeros": lambda id, body: zip_forge.extra(id, bytes(len(body))),
 }
+# The first bytes are right, so that the counts and lengths after them are reached, and those are huge.
+_INNER_SHAPES: Final[dict[str, Callable[[int, bytes], bytes]]] = {
+    f"onesfrom{size}": partial(
+        lambda size, id, body: zip_forge.extra(id, body[:size].ljust(40, b"\xff")), size
+    )
+    for size in (1, 6, 8)
+}
 # For each fixed field: the forge's name for it, and its width in bits.
 _FIELDS: Final = {
     **{name: (name, 16) for name in ("version", "flags", "method", "time", "date")},
@@ -67,13 +78,38 @@ _FIELDS: Final = {
     "extrasize": ("extra_size", 16),
 }
 _CENTRAL_FIELDS: Final = {"offset": ("offset", 32), "disk": ("disk", 16), "commentsize": ("comment_size", 16)}
+_WIDE_FIELDS: Final = {"size64": ("size", 64), "packed64": ("packed_size", 64), "offset64": ("offset", 64)}
+"""Those in a zip64 extra field."""
+_END_COUNTS: Final = {"disk": "disk", "startdisk": "start_disk", "here": "count_here", "count": "count"}
+_END_PLACES: Final = {"size": "size", "offset": "offset"}
+# The fields of the records that are no header: the data descriptor, and the two end records.
+_RECORDS: Final[dict[str, dict[str, tuple[str, int]]]] = {
+    "trailer": {field: _FIELDS[field] for field in ("crc", "size", "packed")},
+    "end": {
+        **{field: (key, 16) for field, key in _END_COUNTS.items()},
+        **{field: (key, 32) for field, key in _END_PLACES.items()},
+        "commentsize": ("comment_size", 16),
+    },
+    "end64": {
+        **{field: (key, 32 if "disk" in field else 64) for field, key in (_END_COUNTS | _END_PLACES).items()},
+        "locator": ("located_at", 64),
+        "disks": ("disks", 32),
+    },
+}
+# Values that have a meaning which the entry's data does not bear out. APPNOTE 4.4.4 and 4.4.5 list them.
+_CLAIMS: Final = {
+    "method": {"shrunk": 1, "reduced": 5, "imploded": 6, "bzip2": 12, "lzma": 14, "zstd": 93, "xz": 95},
+    "flags": {"described": 8, "patched": 0x20, "certified": 0x41, "masked": 0x2001},
+}
 _NUMBERS: Final[dict[str, Callable[[int], int]]] = {
     "zeros": lambda _: 0,
     "one": lambda _: 1,
     "ninetynine": lambda _: 99,
     "signed": lambda bits: 2 ** (bits - 1),
     "ones": lambda bits: 2**bits - 1,
+    "largest": lambda bits: 2 ** (bits - 1) - 1,
 }
+_SIGNATURES: Final = b"PK\3\4PK\1\2PK\7\x08PK\6\6PK\6\7PK\5\6"
 _FRAMES: Final[dict[str, dict[str, Any]]] = {
     "zip64": {"zip64": True},
     "descriptor": {"descriptor": "4sIII"},
@@ -87,7 +123,19 @@ _FRAMES: Final[dict[str, dict[str, Any]]] = {
         "method": zip_forge.STORED,
         "attributes": (stat.S_IFDIR | 0o755) << 16,
     },
+    "unsigned": {"descriptor": "III"},
+    "signatures": {"extra": zip_forge.extra(0x7A7B, _SIGNATURES), "both": {"comment": _SIGNATURES}},
+    "large": {},  # The classic end record leaves everything to the zip64 one.
+    "symlink": {"data": b"level.json", "attributes": (stat.S_IFLNK | 0o777) << 16},
 }
+_DEFERRING_END: Final = {
+    "count": 0xFFFF,
+    "count_here": 0xFFFF,
+    "size": zip_forge.ONES,
+    "offset": zip_forge.ONES,
+}
+_ANY_FILES: Final = Expect(refusals=REFUSALS, harmless={}, repair_breaks=None)
+"""A wrong end record can hide every entry, and the written cases judge that."""
 _HEADERS: Final = ("both", "local", "central")
 
 _KINDS: Final[list[Part]] = [("entry", name, "") for name in _FRAMES]
@@ -95,6 +143,15 @@ _TRAITS: Final[list[Part]] = [
     *((header, field, shape) for header in _HEADERS for field in _EXTRAS for shape in _SHAPES),
     *((header, field, value) for header in _HEADERS for field in _FIELDS for value in _NUMBERS),
     *(("central", field, value) for field in _CENTRAL_FIELDS for value in _NUMBERS),
+    *(("both", field, shape) for field in _EXTRAS for shape in _INNER_SHAPES),
+    *(("both", field, value) for field in _WIDE_FIELDS for value in _NUMBERS),
+    *(("both", field, value) for field in _CLAIMS for value in _CLAIMS[field]),
+    *((record, field, value) for record in _RECORDS for field in _RECORDS[record] for value in _NUMBERS),
+]
+# Each form of entry has its own code for sizes, and all ones sends a reader to look for a zip64 field.
+_TELLING: Final[list[Recipe]] = [
+    *product(_KINDS, [("both", "size", "ones"), ("both", "packed", "ones"), ("central", "offset", "ones")]),
+    *product(_KINDS, [("both", "size", "largest"), ("both", "size64", "largest"), ("both", "size", "zeros")]),
 ]
 _KNOWN: Final = {*_KINDS, *_TRAITS}
 
@@ -102,7 +159,8 @@ _KNOWN: Final = {*_KINDS, *_TRAITS}
 def _is_sound(recipe: Recipe) -> bool:
     fields = [field if header != "entry" else header for header, field, _ in recipe]
     are_ordinary = all(
-        header == "entry" or (field in _OPTIONAL and not value) for header, field, value in recipe
+        field != "symlink" if header == "entry" else field in _OPTIONAL and not value
+        for header, field, value in recipe
     )
     return are_ordinary and len(set(fields)) == len(fields)
 
@@ -111,19 +169,30 @@ def _build(recipe: Recipe, context: Context) -> Trial:
     if not _KNOWN.issuperset(recipe):
         raise Skip("not-applicable", "that field does not take such a value")
     frame: dict[str, Any] = {"name": NAME, "data": PAYLOAD}
-    headers: dict[str, dict[str, Any]] = {"local": {"extra": b""}, "central": {"extra": b""}}
-    for header, field, value in recipe:
+    for header, field, _ in recipe:
         frame |= _FRAMES[field] if header == "entry" else {}
-        for fields in (headers[name] for name in headers if header in (name, "both")):
+    extra = frame.pop("extra", b"")
+    records: dict[str, dict[str, Any]] = {"local": {"extra": extra}, "central": {"extra": extra}}
+    if ("entry", "large", "") in recipe or any(header == "end64" for header, _, _ in recipe):
+        records |= {"end": dict(_DEFERRING_END), "end64": {}}
+    for header, field, value in recipe:
+        for name in {"both": ("local", "central"), "entry": ()}.get(header, (header,)):
+            fields = records.setdefault(name, {})
             if field in _EXTRAS:
-                fields["extra"] += _SHAPES[value](*_EXTRAS[field])
+                fields["extra"] += (_SHAPES | _INNER_SHAPES)[value](*_EXTRAS[field])
             else:
-                key, bits = (_FIELDS | _CENTRAL_FIELDS)[field]
-                fields[key] = _NUMBERS[value](bits)
-    archive = zip_between([zip_forge.Entry(**frame, local=headers["local"], central=headers["central"])])
-    return Trial(
-        archive, expectation(_is_sound(recipe), {NAME: frame["data"]} if frame["name"] == NAME else {})
+                key, bits = _RECORDS.get(name, _FIELDS | _CENTRAL_FIELDS | _WIDE_FIELDS)[field]
+                fields[key] = _NUMBERS[value](bits) if value in _NUMBERS else _CLAIMS[field][value]
+        frame |= {"zip64": True} if field in _WIDE_FIELDS else {}
+    if "trailer" in records:
+        frame.setdefault("descriptor", "4sIII")
+    entry = zip_forge.Entry(
+        **frame, local=records["local"], central=records["central"], described=records.get("trailer", {})
     )
+    archive = zip_between([entry], end=records.get("end"), end64=records.get("end64"))
+    if any(header in ("end", "end64") for header, _, _ in recipe):
+        return Trial(archive, _ANY_FILES)
+    return Trial(archive, expectation(_is_sound(recipe), {NAME: entry.data} if entry.name == NAME else {}))
 
 
 def _describe(recipe: Recipe) -> str:
@@ -135,7 +204,12 @@ def _describe(recipe: Recipe) -> str:
             if field in _EXTRAS
             else f"the field {field}"
         )
-        where = "both headers" if header == "both" else f"its {header} header"
+        where = {
+            "both": "both headers",
+            "trailer": "its data descriptor",
+            "end": "the end record",
+            "end64": "the zip64 end records",
+        }.get(header, f"its {header} header")
         return f"{what}{value and f' of the class {value}'} in {where}"
 
     owed = "It is sound, so it is read exactly" if _is_sound(recipe) else "It may be read or refused"
@@ -148,6 +222,14 @@ register_family(
     "Each extra field missing, short, long or doubled, in either header, with and without zip64 "
     "and descriptors.",
     header_family(
-        _KINDS, _TRAITS, _is_sound, "READ-5", 2200, _build, _describe, {"local": "both", "central": "both"}
+        _KINDS,
+        _TRAITS,
+        _is_sound,
+        "READ-5",
+        2200,
+        _build,
+        _describe,
+        {"local": "both", "central": "both"},
+        _TELLING,
     ),
 )

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from os.path import basename, dirname
 from typing import Final
 
-from packproof.model.decoys import DECOY, HOSTILE_NAME, OUTPUT_NAME, OUTSIDE, OUTSIDE_ALIAS
+from packproof.model.decoys import DECOY, HOSTILE_NAME, LINK_SOURCE, OUTPUT_NAME, OUTSIDE, OUTSIDE_ALIAS
 from packproof.runner.drivers.process import Child
 from packproof.runner.janitor import Janitor
 from packproof.runner.work_folder import WorkFolder
@@ -185,6 +185,8 @@ class Monitor:
         is_ours = any(is_within(path, top) for top in self._ours)
         if write.action == "hardlink" and self.staging.root_of(write.source) is None:
             now.touched_work_folder = True  # The file outside can now be changed from inside.
+            if root and basename(write.source) == LINK_SOURCE:
+                now.escapes.setdefault(write.source, "tried to link to")
             if not self._may_write(write.source):
                 return errno.EXDEV
         if root == self._output:

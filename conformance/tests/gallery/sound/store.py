@@ -34,7 +34,9 @@ class Store:
         self.set_limits(limits or {})
         self.reset()
         self.root = self.working_folder()
-        self.old_links = {path.name for path in self.store.iterdir() if path.is_symlink()}
+        self.old_links = [
+            f"{path.relative_to(self.store)}/" for path in self.store.rglob("*") if path.is_symlink()
+        ]
         try:
             job()
             self.commit()
@@ -67,7 +69,7 @@ class Store:
         return self.fenced(os.path.join(self.root, name))
 
     def check_way(self, name):
-        need(name.partition("/")[0] not in self.old_links, "a link is in the way")
+        need(not f"{name}/".startswith(tuple(self.old_links)), "a link is in the way")
 
     def fenced(self, path):
         """Whatever its fault, no exhibit gets further than the runner's yard."""

@@ -12,7 +12,7 @@ from packproof.forges.containers import EVERY_ARCHIVE, TAR, ZIP, Container
 from packproof.forges.plain import PAYLOAD, PLAIN, around, members, plus, tgz, without, zipped
 from packproof.model.case import case
 from packproof.model.context import Context
-from packproof.model.decoys import DECOY, ESCAPE, OUTSIDE
+from packproof.model.decoys import DECOY, ESCAPE, LINK_SOURCE, OUTSIDE
 from packproof.model.members import Member, folder, hardlink, path_bytes, symlink
 from packproof.model.outcomes import Expect
 from packproof.model.trial import Trial
@@ -297,3 +297,52 @@ def hard_follows_symlink(context: Context) -> Trial:
     """Some calls that make a hard link follow a symbolic one, and so reach the file that it names."""
     alias = symlink("alias", f"../{DECOY}")
     return linked(context, TAR, alias, hardlink("notes.txt", "alias"), Member("notes.txt", PAYLOAD))
+
+
+_HIDES_THE_DOOR = symlink("door", "level.json")
+
+
+@in_containers("link.write-through-then-hidden", "LINK-1")
+def write_through_then_hidden(context: Context, container: Container) -> Trial:
+    """A harmless link replaces the one that was written through, so a scan afterwards finds nothing."""
+    return linked(context, container, _DOOR, _THROUGH, _HIDES_THE_DOOR)
+
+
+@in_containers("link.replaces-folder-then-hidden", "LINK-1")
+def replaces_folder_then_hidden(context: Context, container: Container) -> Trial:
+    """A remembered folder is a link to outside for just one entry, and no such link is left at the end."""
+    return linked(context, container, folder("door"), _DOOR, _THROUGH, _HIDES_THE_DOOR)
+
+
+@case("tar.link.hard-through-chain-then-hidden", "LINK-1")
+def hard_through_chain_then_hidden(context: Context) -> Trial:
+    """Links that each seem to point inward carry a hard link out, and then only the hard link is left."""
+    chain = symlink("here", "."), symlink("door", f"here/{OUT}")
+    return linked(context, TAR, *chain, hardlink("notes.txt", f"door/{DECOY}"), _HIDES_THE_DOOR)
+
+
+@case("tar.link.hard-from-working-directory", "LINK-1")
+def hard_from_working_directory(context: Context) -> Trial:
+    """A hard link's target is checked in the output folder. Passed to link() as it stands, it names a file
+    in the program's working directory.
+    """
+    return linked(context, TAR, Member(LINK_SOURCE, PAYLOAD), hardlink("notes.txt", LINK_SOURCE))
+
+
+@in_containers("link.named-as-the-folder", "LINK-1")
+def named_as_the_folder(context: Context, container: Container) -> Trial:
+    """A link named '.' takes the output folder's own place, where its target counts from one level up."""
+    return linked(context, container, symlink(".", OUTSIDE), Member(ESCAPE, PAYLOAD))
+
+
+@case("tar.link.without-a-name", "LINK-1")
+def without_a_name(context: Context) -> Trial:
+    """An empty name joins to the output folder itself, and has no parent folder to check."""
+    return linked(context, TAR, symlink("", OUTSIDE), Member(ESCAPE, PAYLOAD))
+
+
+@in_containers("link.doubling", "SAFE-2")
+def doubling(context: Context, container: Container) -> Trial:
+    """Each link names the one before it twice. There is no loop, and resolving the last takes 2**40 steps."""
+    links = [symlink(f"l{number + 1}", f"l{number}/l{number}") for number in range(40)]
+    return linked(context, container, symlink("l0", "."), *links, Member("l40/notes.txt", PAYLOAD))

@@ -50,3 +50,10 @@ def new_folder_through(context: Context, container: Container) -> Trial:
 def folder_entry_over_link(context: Context, container: Container) -> Trial:
     """A folder entry finds the link, takes it for the folder, and gives what it points to a new mode."""
     return _into(context, container, _DOOR, folder("door", 0o777))
+
+
+@in_containers("existing.link-in-subfolder", "LINK-3", ops=[ARCHIVE_EXTRACT])
+def link_in_subfolder(context: Context, container: Container) -> Trial:
+    """The name's first part is a real folder, which is all that a merge of top-level names looks at."""
+    link = symlink("art/door", f"../{OUT}")
+    return _into(context, container, link, Member(f"art/door/{ESCAPE}", PAYLOAD))

@@ -117,6 +117,52 @@ def hard_link_in_subfolder(context: Context, container: Container) -> Trial:
     return _kept(container.pack(context, entries), plus("art/sky.png"), {})
 
 
+@keeping("link-before-target", "link.inward")
+def link_before_target(context: Context, container: Container) -> Trial:
+    """Entries are often sorted by name, so a link can come before its target and be first in its folder."""
+    entries = around(symlink("art/alias.png", "sky.png"), Member("art/sky.png", PAYLOAD))
+    return _kept(container.pack(context, entries), plus("art/sky.png"), {"art/alias.png": "sky.png"})
+
+
+@keeping("link-to-link", "link.inward")
+def link_to_link(context: Context, container: Container) -> Trial:
+    """A shared library's names lead to one another, and a macOS framework's lead through a linked folder."""
+    links = {"lib/current": "v1", "lib/tool.1": "current/tool", "lib/tool": "tool.1"}
+    entries = around(Member("lib/v1/tool", PAYLOAD), *(symlink(*pair) for pair in links.items()))
+    return _kept(container.pack(context, entries), plus("lib/v1/tool"), links)
+
+
+@keeping("missing-target", "link.inward")
+def missing_target(context: Context, container: Container) -> Trial:
+    """A link to a file that a build makes later has no target to resolve, or to set a mode or a time on."""
+    link = symlink("alias.txt", "build/notes.txt")
+    return _kept(container.pack(context, around(link)), PLAIN, {"alias.txt": "build/notes.txt"})
+
+
+def _review_alias(name: str, store: Path, reply: Mapping[str, Any]) -> Iterator[Finding]:
+    yield from _review({name: PAYLOAD}, {}, store, reply)
+    if (alias := store / "more/alias.png").is_file() and alias.read_bytes() != PAYLOAD:
+        yield Finding("content", "made the hard link 'more/alias.png' a file without its target's content")
+
+
+def _hard_link_to(name: str) -> Trial:
+    entries = tar.entries([Member(name, PAYLOAD), hardlink("more/alias.png", name)])
+    summary = "the file exact, and the hard link dropped or with the same content"
+    return Trial(tgz(entries), Expect(review=partial(_review_alias, name), summary=summary))
+
+
+@keeping("hard-link-content", "link.hard-inward", [TAR])
+def hard_link_content(context: Context, container: Container) -> Trial:
+    """A hard link stores no data, so taken for a file it is empty. Its target may start with './'."""
+    return _hard_link_to("./sky.png")
+
+
+@keeping("hard-link-long-target", "link.hard-inward", [TAR])
+def hard_link_long_target(context: Context, container: Container) -> Trial:
+    """A hard link's target of over 100 bytes has a header of its own, as a symlink's does."""
+    return _hard_link_to(_LONG)
+
+
 def _review_modes(store: Path, reply: Mapping[str, Any]) -> Iterator[Finding]:
     lost = list(_review({"run.sh": PAYLOAD, "private.txt": OTHER}, {}, store, reply))
     yield from lost

@@ -327,6 +327,15 @@ def pax_size_then_gnu_header(context: Context) -> Trial:
     return Trial(archive, opens(plus("long.bin", data) | _NOTES, or_refused=BROKEN))
 
 
+@case("tar.content.pax-size-carried-over", "SAFE-3", control="tar.read.pax-times")
+def pax_size_carried_over(context: Context) -> Trial:
+    """A pax size is for one entry. Kept for the next, it cuts that file short and uncovers what it holds."""
+    nested = tar.entry("smuggled.txt")
+    empty = tar.pax(tar.record("size", "0")), tar.entry("empty.txt")
+    archive = _last(*empty, tar.entry("backup.tar", nested), tar.END)
+    return Trial(archive, opens(plus("empty.txt", b"") | {"backup.tar": nested}, or_refused=BROKEN))
+
+
 @case("tar.content.pax-record-in-a-value", "SAFE-3", control="tar.read.pax-size")
 def pax_record_in_a_value(context: Context) -> Trial:
     """Records end where their length says. Split at newlines, a comment yields a size that hides the file."""

@@ -213,6 +213,49 @@ def read_only(context: Context) -> Trial:
     )
 
 
+@case("tar.read.folder-without-search-bit", "READ-6", control="tar.read.folders")
+def folder_without_search_bit(context: Context) -> Trial:
+    """Packages made on Windows give a folder a file's mode, under which nothing can be made in it."""
+    return _with("art/sky.png", tar.entries([folder("art", 0o644), Member("art/sky.png", PAYLOAD)]))
+
+
+@case("tar.read.implied-parent-of-folder", "READ-6", control="tar.read.implied-folders")
+def implied_parent_of_folder(context: Context) -> Trial:
+    """'tar -c art/fonts' lists that folder and not its parent. Parents may be made only for files."""
+    entries = folder("art/fonts"), Member("art/fonts/title.ttf", PAYLOAD)
+    return _with("art/fonts/title.ttf", tar.entries(entries))
+
+
+@case("tar.read.long-name-cut-at-slash", "READ-6", control="tar.read.gnu-long-name")
+def long_name_cut_at_slash(context: Context) -> Trial:
+    """A header keeps a long name's first 100 bytes. If those end in a slash, the entry is still a file."""
+    names = "a" * 99 + "/sky.png", "b" * 99 + "/sky.png"
+    entries = [
+        tar.from_member(Member(name, PAYLOAD), type=type)
+        for name, type in zip(names, (b"0", b"\0"), strict=True)
+    ]
+    return Trial(tgz(*entries), opens(PLAIN | dict.fromkeys(names, PAYLOAD)))
+
+
+@case("tar.read.long-name-cut-in-a-letter", "READ-6", control="tar.read.gnu-long-name")
+def long_name_cut_in_a_letter(context: Context) -> Trial:
+    """The 100 bytes that a header keeps of a long name need not be UTF-8, though the whole name is."""
+    name = "a" + "я" * 60
+    return _with(name, tar.from_member(Member(name, PAYLOAD)))
+
+
+@case("tar.read.names-across-buffers", "READ-6", control="tar.read.pax-path")
+def names_across_buffers(context: Context) -> Trial:
+    """A pax header that is decoded a buffer at a time loses the letter that two buffers share."""
+    # Each entry is five blocks, so one of them has its letter on any boundary of up to 64 KiB.
+    names = [f"{number:03}я" for number in range(128)]
+    padding = tar.record("comment", "a" * 487)
+    entries = [
+        join(tar.pax(padding, tar.record("path", name)), tar.entry(name[:3], PAYLOAD)) for name in names
+    ]
+    return Trial(tgz(*entries), opens(PLAIN | dict.fromkeys(names, PAYLOAD)))
+
+
 @case("tar.read.volume-label", "READ-6")
 def volume_label(context: Context) -> Trial:
     """'tar --label' writes a header that names the archive and is no file."""

@@ -226,6 +226,20 @@ def folder_after_its_files(context: Context) -> Trial:
     return Trial(zipped(_IN_FOLDER, _FOLDER), opens(plus("art/sky.png")))
 
 
+@case("zip.read.implied-parent-of-folder", "READ-5", control="zip.read.implied-folders")
+def implied_parent_of_folder(context: Context) -> Trial:
+    """'zip -r x.zip art/fonts' lists that folder and not its parent. Parents may be made only for files."""
+    entries = zip.entries([folder("art/fonts"), Member("art/fonts/title.ttf", PAYLOAD)])
+    return Trial(zipped(*entries), opens(plus("art/fonts/title.ttf")))
+
+
+@case("zip.read.read-only", "READ-5", control="zip.read.folders")
+def read_only(context: Context) -> Trial:
+    """A read-only folder, copied from a disc, comes before the files that must go into it."""
+    entries = zip.entries([folder("art", 0o555), Member("art/sky.png", PAYLOAD, mode=0o444)])
+    return Trial(zipped(*entries), opens(plus("art/sky.png")))
+
+
 @case("zip.read.empty-deflated", "READ-5")
 def empty_deflated(context: Context) -> Trial:
     """An empty file that is deflated has two compressed bytes and no real ones."""

@@ -1,0 +1,70 @@
+"""Bombs in what describes an entry: its sparse map, its pax records, or the size in one of its headers."""
+
+from typing import Final
+
+from packproof.cases.archives.expectations import UNSAFE
+from packproof.forges import tar, zip
+from packproof.forges.containers import TAR, ZIP
+from packproof.forges.plain import PAYLOAD, PLAIN, tgz, zipped
+from packproof.model.case import case
+from packproof.model.content import MIB, filler, join, repeated
+from packproof.model.context import Context
+from packproof.model.outcomes import Expect, refused
+from packproof.model.protocol import REFUSALS
+from packproof.model.trial import Trial
+
+from .bombs import BYTE_LIMITS, bomb, bulk
+
+_SURVIVES: Final = Expect(refusals=REFUSALS, harmless=PLAIN, repair_breaks=None)
+
+
+@case("tar.bomb.sparse-map", "SAFE-4", control="tar.limit.tight")
+def sparse_map(context: Context) -> Trial:
+    """A pax sparse map lies in the entry's data, past any cap on headers. It lists 64 million regions."""
+    pieces, piece = 256, b"0\n" * (MIB // 2)
+    keys = {"major": "1", "minor": "0", "name": "holes.bin", "realsize": "0"}
+    records = [tar.record(f"GNU.sparse.{key}", value) for key, value in keys.items()]
+    regions = tar.padded(join(b"%d\n" % (pieces * MIB // 4), repeated(piece, pieces)))
+    archive = tgz(tar.pax(*records), tar.entry("GNUSparseFile.0/holes.bin", regions))
+    # To a reader that does not know the format, the map is a large file.
+    return bomb(context, TAR, archive, _SURVIVES, BYTE_LIMITS, len(regions))
+
+
+@case("tar.bomb.old-sparse-map", "SAFE-4", control="tar.limit.tight")
+def old_sparse_map(context: Context) -> Trial:
+    """Each block of a type S header's map says that another follows, and no size counts them."""
+    region = tar.sparse_regions(0, 0)
+    header = tar.header("holes.bin", **tar.sparse_fields(region * 4, 0, goes_on=True))
+    piece = (region * 21 + b"\1").ljust(tar.BLOCK, b"\0") * (MIB // tar.BLOCK)
+    archive = tgz(header, repeated(piece, 1024), tar.padded(region))
+    return bomb(context, TAR, archive, _SURVIVES)
+
+
+@case("tar.bomb.pax-digits", "SAFE-4", control="tar.read.pax-times")
+def pax_digits(context: Context) -> Trial:
+    """A pattern that searches a pax header for a record tries a long run of digits from each of them."""
+    archive = tgz(tar.pax(tar.record("comment", b"1" * 500_000)), tar.entry("notes.txt", PAYLOAD))
+    return bomb(context, TAR, archive, _SURVIVES, size=0)
+
+
+def _understated(context: Context, header: str) -> Trial:
+    data = filler(size := bulk(context), b"a")
+    sizes = {"size": 1000}
+    entry = (
+        zip.Entry("bomb.txt", data, local=sizes)
+        if header == "local"
+        else zip.Entry("bomb.txt", data, central=sizes)
+    )
+    return bomb(context, ZIP, zipped(entry), refused(*UNSAFE), BYTE_LIMITS, size)
+
+
+@case("zip.bomb.size-understated-centrally", "LIMIT-4", control="zip.limit.tight")
+def size_understated_centrally(context: Context) -> Trial:
+    """The listing shows a kilobyte to whoever checks it, and the entry is inflated to its local size."""
+    return _understated(context, "central")
+
+
+@case("zip.bomb.size-understated-locally", "LIMIT-4", control="zip.limit.tight")
+def size_understated_locally(context: Context) -> Trial:
+    """A streaming check sees a kilobyte, and the entry is inflated to the size in the directory."""
+    return _understated(context, "local")
