@@ -11,13 +11,16 @@ import random
 import resource
 import shlex
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 MIB = 2**20
 PACKPROOF = shlex.quote(str(Path(sys.executable).with_name("packproof")))
@@ -178,28 +181,39 @@ def measure_a_document() -> None:
     row("verify", round(peak_mib(f"{PACKPROOF} verify in")))
 
 
-def time_the_runner() -> None:
+def time_the_runner(earlier: str | None) -> None:
+    """`earlier` is another release's executable, whose default check takes turns with this one's."""
     from packproof.cases.catalogue import all_cases
+    from packproof.runner.observer import Observer
     from packproof.runner.session import Session
     from packproof.runner.settings import Settings
 
-    costs = []
-    with Session(Settings()) as session:
+    marks = []
+
+    def observe(*arguments: object, observe=Observer.observe, **options: object) -> object:
+        marks.append(time.process_time())
+        return observe(*arguments, **options)
+
+    # From one request to the next there is all that an archive costs: forging, watching, judging and tidying.
+    with (
+        patch.object(Observer, "observe", observe),
+        Session(Settings(formats=["zip", "tar.gz"]), all_cases()) as session,
+    ):
         for case in all_cases().values():
-            started = time.process_time()
-            if session.run(case).verdict == "pass":
-                costs.append((time.process_time() - started) * 1000)
+            if case.id.startswith(("zip.", "tar.", "gzip.")):
+                session.run_all(case)
+    costs = [1000 * (after - before) for before, after in pairwise(marks)]
     table("The suite", "Measure", "Value")
-    row("Runner's own CPU for the median case, ms", sorted(costs)[len(costs) // 2])
-    row("The same, mean over all cases with their forging, ms", sum(costs) / len(costs))
-    row("One `python -c pass`, ms", 1000 * least({"": f"{shlex.quote(sys.executable)} -c pass"}, 20)[""].cpu)
-    for flags in ("", " -n 2"):
-        started = time.monotonic()
-        run(f"{PACKPROOF} check{flags}")
-        row(
-            f"`packproof check{flags}` on the reference, seconds by the clock",
-            round(time.monotonic() - started),
-        )
+    row("Zip and tar.gz archives sent in a default check", len(marks))
+    row("The runner's own CPU for the median one, ms", statistics.median(costs))
+    row("The same, mean", statistics.mean(costs))
+    row(
+        "CPU of one `python -c pass`, ms",
+        1000 * least({"": f"{shlex.quote(sys.executable)} -c pass"}, 20)[""].cpu,
+    )
+    checks = {"this release": PACKPROOF} | ({"the earlier one": shlex.quote(earlier)} if earlier else {})
+    for name, cost in least({name: f"{program} check" for name, program in checks.items()}, 1).items():
+        row(f"A default check of the reference with {name}, seconds by the clock", cost.clock)
 
 
 def main() -> None:
@@ -207,6 +221,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, nargs="+")
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument(
+        "--earlier", type=os.path.abspath, metavar="PROGRAM", help="a packproof to time the suite against"
+    )
     arguments = parser.parse_args()
     chosen = arguments.only or parts
     os.environ.pop("PACKPROOF_PASSPHRASE", None)
@@ -233,7 +250,7 @@ def main() -> None:
         if "document" in chosen:
             measure_a_document()
         if "suite" in chosen:
-            time_the_runner()
+            time_the_runner(arguments.earlier)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ _LONGEST_PATH = 700 if sys.platform == "darwin" else 3600
 _JUNCTION = 0xA0000003
 
 
-def walk(root: str | Path, spare: Path) -> Iterator[tuple[str, str, os.stat_result]]:
+def walk(root: str | Path, spare: str | Path) -> Iterator[tuple[str, str, os.stat_result]]:
     """Each name under `root`, its path and its status, parents first and with no link followed.
 
     Locked folders are unlocked. A folder too deep to be reached by its path is moved into `spare`.
@@ -30,10 +30,7 @@ def walk(root: str | Path, spare: Path) -> Iterator[tuple[str, str, os.stat_resu
         with os.scandir(folder) as listing:
             items = sorted(listing, key=lambda item: item.name)
         for item in items:
-            path, status = (
-                item.path,
-                os.lstat(item.path),
-            )  # On Windows `item.stat` has no inode.
+            path, status = item.path, os.lstat(item.path)  # On Windows `item.stat` has no inode.
             if _is_folder(status):
                 if len(os.fsencode(path)) > _LONGEST_PATH:
                     os.chmod(path, 0o700)
@@ -43,7 +40,11 @@ def walk(root: str | Path, spare: Path) -> Iterator[tuple[str, str, os.stat_resu
             yield prefix + item.name, path, status
 
 
-def empty(root: Path, spare: Path) -> None:
+def empty(root: str | Path, spare: str | Path) -> None:
+    with suppress(OSError):  # Most often it holds a few plain files, or nothing.
+        for name in os.listdir(root := _literal(root)):
+            os.unlink(f"{root}{os.sep}{name}")
+        return
     for _, path, status in reversed(list(walk(_literal(root), _literal(spare)))):
         _remove_one(path, status)
 
@@ -59,10 +60,10 @@ def remove(path: str | Path) -> None:
         os.chmod(path, 0o700)
         empty(path, path)
         empty(path, path)  # The folders that held what was too deep.
-    _remove_one(str(path), status)
+    _remove_one(path, status)
 
 
-def snapshot(root: Path, spare: Path, largest: int) -> dict[str, Node]:
+def snapshot(root: str | Path, spare: str | Path, largest: int) -> dict[str, Node]:
     """Files larger than `largest` are not hashed."""
     root = _literal(root)
     found = list(walk(root, _literal(spare)))
@@ -75,7 +76,7 @@ def snapshot(root: Path, spare: Path, largest: int) -> dict[str, Node]:
         if _is_folder(status):
             nodes[name] = Node("folder", mode=mode)
         elif _is_link(status):
-            was_moved = not path.startswith(str(root))
+            was_moved = not path.startswith(root)
             nodes[name] = Node("link", outward=not was_moved and _leads_out(path, root, names_inside))
         elif stat.S_ISREG(status.st_mode):
             digest = _sha256(path, mode) if status.st_size <= largest else ""
@@ -87,11 +88,11 @@ def snapshot(root: Path, spare: Path, largest: int) -> dict[str, Node]:
     return nodes
 
 
-def _literal(path: str | Path) -> Path:
+def _literal(path: str | Path) -> str:
     """Without this prefix, Windows reaches no long path, and no name such as `CON` or `end.`."""
     if os.name != "nt" or (whole := os.path.abspath(path)).startswith("\\\\"):
-        return Path(path)
-    return Path("\\\\?\\" + whole)
+        return os.fspath(path)
+    return "\\\\?\\" + whole
 
 
 def _is_link(status: os.stat_result) -> bool:
@@ -109,7 +110,7 @@ def _remove_one(path: str, status: os.stat_result) -> None:
     (os.rmdir if _is_folder(status) else os.unlink)(path)
 
 
-def _leads_out(link: str, root: Path, inodes: Collection[int]) -> bool:
+def _leads_out(link: str, root: str, inodes: Collection[int]) -> bool:
     """The kernel is asked first, since realpath gives up on long paths and misjudges some loops."""
     try:
         target, top = os.stat(link), os.stat(root)

@@ -19,10 +19,14 @@ from packproof.cases.archives.zip import encrypted as zip_encrypted
 from packproof.cases.catalogue import all_cases
 from packproof.forges import compression, openpgp
 from packproof.forges import plain as level
+from packproof.forges.containers import TAR, ZIP
+from packproof.forges.floods import tar_flood, zip_flood
+from packproof.forges.plain import around
 from packproof.forges.zipcipher import aes_keys
 from packproof.model import content
 from packproof.model.context import Context
 from packproof.model.formats import OPT_IN
+from packproof.model.members import Member
 from packproof.model.outcomes import right
 from packproof.model.protocol import OK
 
@@ -78,6 +82,13 @@ def test_a_rope_is_compressed_and_summed_like_its_bytes():
     assert bz2.decompress(compression.bzip2(runs)) == bytes(runs)
     assert zlib.decompress(compression.zlib_stream(runs)) == bytes(runs)
     assert compression.crc32(runs) == zlib.crc32(bytes(runs))
+
+
+@pytest.mark.parametrize("kind", ["file", "folder"])
+def test_a_flood_is_what_forging_each_entry_would_give(kind):
+    entries = around(*(Member(f"{number // 500:04}/{number:06}", kind=kind) for number in range(1100)))
+    assert tar_flood(kind, 1100) == TAR.pack(Context(), entries)
+    assert zip_flood(kind, 1100) == ZIP.pack(Context(), entries)
 
 
 def test_the_lucky_passphrases_do_pass_the_short_tests():

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import packproof_reference as reference
+from packproof.model.protocol import UNSUPPORTED
 
 Reply = dict[str, object]
 RequestLimits = Mapping[str, int] | None
@@ -27,7 +28,11 @@ class Reading:
 
     def archive_extract(self, input: str, store: str, passphrase: str | None, limits: RequestLimits) -> Reply:
         target = reference.DirectoryStore(store)
-        return reply_for(reference.extract(input, target, passphrase=passphrase, limits=limits_for(limits)))
+        try:
+            outcome = reference.extract(input, target, passphrase=passphrase, limits=limits_for(limits))
+        except FileExistsError as error:  # The output folder was not empty.
+            return {"result": UNSUPPORTED, "message": str(error)}
+        return reply_for(outcome)
 
     def level_sniff(self, input: str) -> Reply:
         with open(input, "rb") as file:

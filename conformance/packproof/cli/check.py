@@ -1,6 +1,7 @@
 """Run the suite on the reference, or on your implementation."""
 
 import argparse
+import gc
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -176,6 +177,7 @@ def _gated(report: Report, gate: baseline.Gate, arguments: argparse.Namespace, c
 def _check(
     settings: Settings, keyword: str, named: list[str], workers: int, console: Terminal
 ) -> tuple[Report, Hello, Context]:
+    gc.freeze()  # The catalogue stays to the end, and need not be searched for garbage again and again.
     settings, gated_by = replace(settings, baseline=None), settings.baseline
     with Session(settings, cases_for(settings)) as session:
         hello, context, notices = session.hello, session.context, session.probe()

@@ -4,7 +4,7 @@ import bz2
 import zlib
 from functools import lru_cache
 
-from packproof.model.content import Content, rope
+from packproof.model.content import MIB, Content, rope
 
 _POLYNOMIAL_ONE = 0x8000_0000
 _BZIP2_END = f"{0x177245385090:048b}"
@@ -12,6 +12,8 @@ _BZIP2_END = f"{0x177245385090:048b}"
 
 def deflate(content: Content, level: int = 6) -> bytes:
     """A raw deflate stream. A run is compressed once, between full flushes, and repeated."""
+    if isinstance(content, bytes) and len(content) >= MIB:  # This is noise, on which effort is wasted.
+        level = min(level, 1)
     compressor = zlib.compressobj(level, wbits=-15)
     parts = []
     for piece, times in rope(content).runs:

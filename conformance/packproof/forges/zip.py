@@ -4,7 +4,7 @@ import stat
 import struct
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Final
 
@@ -151,7 +151,7 @@ def from_member(member: Member, **fields: Any) -> Entry:
         return Entry(name, method=STORED, attributes=attributes | 0x10)
     data = encoded(member.target) if member.kind == "symlink" else member.data
     method = DEFLATE if member.kind == "file" and len(data) else STORED
-    return replace(Entry(member.name, data, method, attributes=attributes), **fields)
+    return Entry(**{"name": member.name, "data": data, "method": method, "attributes": attributes} | fields)
 
 
 def entries(members: Iterable[Member], **fields: Any) -> list[Entry]:

@@ -36,14 +36,14 @@ class Score:
 
 
 def scorecard(results: Sequence[CaseResult], problems: Sequence[Problem]) -> list[Score]:
-    """The last line, for all other rules, is there only if any of them was tested."""
+    """It leaves out a question that no declared operation bears on, and the last one if it is untested."""
     scores = []
     for id, question in questions().items():
         own = [problem for problem in problems if problem.question == id]
-        passed = sum(
-            result.verdict == "pass" and question_for(result.requirement) == id for result in results
-        )
+        about = [result for result in results if question_for(result.requirement) == id]
+        passed = sum(result.verdict == "pass" for result in about)
         verdict: Verdict = own[0].verdict if own else "pass" if passed else "skip"
-        if question.requirements or verdict != "skip":
+        is_undeclared = {result.skip_reason for result in about} == {"not-declared"}
+        if verdict != "skip" or (question.requirements and not is_undeclared):
             scores.append(Score(question.text, verdict, passed, own))
     return scores

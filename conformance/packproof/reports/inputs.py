@@ -28,7 +28,7 @@ _MOST_DIFFERENCES: Final = 3
 _INCIDENTAL: Final = re.compile(
     r"data|content|length$|size|offset|CRC|checksum|salt|verifier|HMAC|MDC|^entries|blocks|stream|body"
 )
-_TELLING: Final = ("name in", "link target in")
+_TELLING: Final = ("name", "link target")
 """Where one of these is hostile, the other fields only follow from the entry's type."""
 
 
@@ -127,6 +127,7 @@ def _differences(fields: Sequence[Field], control: Sequence[Field]) -> list[str]
         usual.setdefault((field.record, field.name), field)
         usual.setdefault((field.record, field.name, field.entry), field)
     wrong: list[str] = []
+    telling: list[str] = []
     unusual: list[str] = []
     renamed: list[str] = []
     for field in fields:
@@ -142,6 +143,5 @@ def _differences(fields: Sequence[Field], control: Sequence[Field]) -> list[str]
             line = f"{found}; the control case has {other.value if other else 'none'}"
             if field.name == "name" and not (other and other.entry == field.entry):
                 line = f"name in the {field.record}, at offset {field.offset} of {field.layer}: {field.value}"
-            (renamed if is_plain else unusual).append(line)
-    telling = [line for line in unusual if line.startswith(_TELLING)]
+            (renamed if is_plain else telling if field.name in _TELLING else unusual).append(line)
     return (wrong or telling or unusual or renamed)[:_MOST_DIFFERENCES]

@@ -24,7 +24,9 @@ from packproof.model.protocol import (
     ARCHIVE_UPLOAD,
     ARCHIVE_VALIDATE,
     CONFIGURABLE,
+    EXTRACTOR_OPERATIONS,
     FOLDERLESS_OPERATIONS,
+    LIMITED_OPERATIONS,
     OK,
     PUBLISHED_LIMITS,
 )
@@ -131,6 +133,8 @@ class Observer:
         if self._watched or self.hello.ops <= {*FOLDERLESS_OPERATIONS}:
             unpacks = f" It unpacks in {', '.join(places)}." * bool(places)
             return f"Every write was watched, wherever it went.{unpacks}"
+        if self.hello.ops.isdisjoint((*EXTRACTOR_OPERATIONS, *LIMITED_OPERATIONS)):
+            return "Every write was watched, wherever it went."
         where = f"in {', '.join(places)} as well as" if places else "straight into"
         return f"Every write was watched, wherever it went. It unpacks {where} the output folder."
 

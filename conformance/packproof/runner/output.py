@@ -67,8 +67,8 @@ class Collector:
         folder = self.watched.upload() if self.watched else self.work.store
         folder = folder or self.work.store  # Nothing was unpacked, and this one is empty.
         reviewer = next((outcome.review for outcome in outcomes if outcome.review), None)
-        inner = Path(folder, fitted.folder if fitted else "")
-        review = list(reviewer(inner, answer.reply)) if reviewer and reviews else []
+        inner = fitted.folder if fitted else ""
+        review = list(reviewer(Path(folder, inner), answer.reply)) if reviewer and reviews else []
         largest = max((len(data) for outcome in outcomes for data in outcome.files.values()), default=0)
         nodes = self.work.snapshot(folder, max(largest, MIB))
         size = sum(max(node.size, NODE_BYTES) for node in nodes.values())

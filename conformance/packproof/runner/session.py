@@ -217,13 +217,7 @@ class Session:
             attempt = self._procedure(case) if case.procedure else self._attempt(case, op)
             news = attempt.findings if case.probe else self._news(attempt.findings, case.format, op)
             finding = next(iter(self._policy.ranked(news, op)), None)
-            if (
-                case.optional
-                and attempt.refused
-                and self._attempt(self._cases[case.control or ""], op).refused
-            ):
-                finding = None if finding and finding.kind == "result" else finding
-            else:
+            if not (attempt.refused and self._lacks_feature(case, op)):
                 self._require_control(case, op, attempt, finding)
             if finding is None and self._policy.rules.get(case.requirement.id) == "off":
                 raise Skip("off", f"{case.requirement.id} is turned off by the rules setting")
@@ -232,6 +226,9 @@ class Session:
         except Skip as skip:
             return _skipped(case, skip)
         return self._result(case, op, attempt, finding)
+
+    def _lacks_feature(self, case: Case, op: str) -> bool:
+        return case.optional and self._attempt(self._cases[case.control or ""], op).refused
 
     def _news(self, findings: Sequence[Finding], format: str, op: str) -> list[Finding]:
         """Leaves out the wrong fields that the plainest file has shown already."""
@@ -287,9 +284,7 @@ class Session:
         host.require_fit(trial)
         if case.subject == "regressions" and guarded(self.settings).sandbox and not host.IS_LINUX:
             raise Skip("host", "a fuzzer's finding is sent only in the sandbox, which needs Linux")
-        findings, seen = self._judged(
-            case.requirement, op, trial, case.input_name(trial), is_probe=case.probe
-        )
+        findings, seen = self._judged(case.requirement, op, trial, case.input_name(trial), case)
         if findings and all(each.kind in ("content", "result") and not each.fault for each in findings):
             opened = [outcome for outcome in right(outcomes) if outcome.result == OK]
             host.require_names([each.files if each.match in ("exact", "at-least") else () for each in opened])
@@ -307,12 +302,14 @@ class Session:
         )
 
     def _judged(
-        self, requirement: Requirement, op: str, trial: Trial, name: str, *, is_probe: bool = False
+        self, requirement: Requirement, op: str, trial: Trial, name: str, case: Case | None = None
     ) -> tuple[list[Finding], Observation]:
         """A fault that an earlier request may have caused counts only if a fresh start shows it too."""
         was_warm = self._observer.is_warm
-        seen = self._observer.measure(op, trial, name, is_probe=is_probe)
+        seen = self._observer.measure(op, trial, name, is_probe=bool(case and case.probe))
         findings = judge(requirement, op, trial, seen)
+        if case and seen.answer.result not in (OK, None) and self._lacks_feature(case, op):
+            findings = [finding for finding in findings if finding.kind != "result"]
         # An escape is never given a second chance, and nobody else makes a program accept a file or write
         # one out.
         is_its_own = (
@@ -324,7 +321,7 @@ class Session:
         if was_warm and not is_its_own:
             if self._observer.is_warm:
                 self._observer.restart()
-            return self._judged(requirement, op, trial, name, is_probe=is_probe)
+            return self._judged(requirement, op, trial, name, case)
         return findings, seen
 
     def _result(self, case: Case, op: str, attempt: _Attempt, finding: Finding | None) -> CaseResult:

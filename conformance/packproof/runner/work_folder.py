@@ -91,8 +91,9 @@ class WorkFolder:
                 lay(folder, members)
         self._staged += 1  # No two inputs look alike to a cache that goes by path and time.
         self._before = {}
-        for _, path, status in trees.walk(inputs, self._spare):
-            if not stat.S_ISLNK(status.st_mode):
+        is_one_file = isinstance(trial.input, bytes) and not trial.beside
+        for path in [input] if is_one_file else [path for _, path, _ in trees.walk(inputs, self._spare)]:
+            if is_one_file or not os.path.islink(path):
                 os.utime(path, (LONG_AGO + self._staged,) * 2)
             self._before[path] = _state(os.lstat(path))
         self._before |= {path: _state(os.lstat(path)) for path in (inputs, os.path.dirname(inputs))}
@@ -129,16 +130,14 @@ class WorkFolder:
     def tidy(self) -> None:
         """Readies the folder after a case that stayed inside the output folder."""
         for folder in (self.store, self.inputs, self.temporary, self._spare):
-            try:
-                is_as_built = (
-                    _state(os.lstat(folder))[:2] == self._new_folder
-                )  # A `./` entry may set its mode.
+            try:  # A `./` entry may set its mode.
+                is_as_built = _state(os.lstat(folder))[:2] == self._new_folder
             except OSError:
                 is_as_built = False
             if not is_as_built:
                 trees.remove(folder)
                 folder.mkdir()
-            elif folder is not self.temporary and os.listdir(folder):
+            elif folder is not self.temporary:
                 trees.empty(folder, self._spare)
 
     def build(self, *, keep_temporary: bool = False) -> None:

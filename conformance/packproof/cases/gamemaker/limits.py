@@ -130,10 +130,9 @@ def help_bomb(context: Context) -> Trial:
 def many_blocks(context: Context) -> Trial:
     """A DAT states no count, and every 12 bytes can be another file."""
     limit = context.limit("entries", 12)
-    streams = dict.fromkeys(map(str, range(limit + 200_000)), zlib.compress(b""))
-    return Trial(
-        bytes(holding("dat", streams)), REFUSED, limits={"entries": limit}, bomb=Bomb(stopped_by=["entries"])
-    )
+    empty = zlib.compress(b"")
+    data = forge.dat({}).followed_by((forge.int32(len(empty)) + empty) * (limit + 200_000))
+    return Trial(bytes(data), REFUSED, limits={"entries": limit}, bomb=Bomb(stopped_by=["entries"]))
 
 
 @case("gex.limit.help-is-an-entry", "GM-7", ops=UNPACKERS, control="gex.limit.entries-at")

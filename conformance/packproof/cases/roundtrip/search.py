@@ -33,6 +33,10 @@ def require_room(context: Context) -> None:
         raise Skip("limits", "generated examples are beyond the stated limits")
 
 
+class _Stop(BaseException):
+    """Ends the search at once. Hypothesis would take any Exception for a failure to shrink."""
+
+
 class _Tester(Generic[Example]):
     """Remembers each answer, so that Hypothesis sees a steady one even from an unsteady implementation."""
 
@@ -44,13 +48,15 @@ class _Tester(Generic[Example]):
         self.error: Exception | None = None
 
     def fails(self, example: Example) -> bool:
-        key = repr(example)
-        if key not in self._tried and not self.error and time.monotonic() < self._stop_at:
+        if time.monotonic() >= self._stop_at:
+            raise _Stop
+        if (key := repr(example)) not in self._tried:
             try:
                 self._tried[key] = self._run(key, example)
             except Exception as error:  # A skip or a lost adapter is not something to shrink.
                 self.error = error
-        return self._tried.get(key, False)
+                raise _Stop from None
+        return self._tried[key]
 
     def _run(self, key: str, example: Example) -> bool:
         evidence: Evidence = {}
@@ -81,15 +87,14 @@ def search(
         deadline=None,
         verbosity=Verbosity.quiet,
     )
-    smallest = None
     quiet = warnings.catch_warnings(action="ignore", category=errors.HypothesisWarning)  # Of long reprs.
-    with _passing_home(), quiet, suppress(errors.NoSuchExample):
-        smallest = repr(find(strategy, tester.fails, settings=options, random=random.Random(id)))
-    if smallest is None:
+    with _passing_home(), quiet, suppress(errors.NoSuchExample, _Stop):
+        find(strategy, tester.fails, settings=options, random=random.Random(id))
+    if not tester.failures:
         if tester.error:
             raise tester.error
         return None
-    finding, evidence = tester.failures[smallest]
+    finding, evidence = tester.failures[min(tester.failures, key=len)]
     saved = save_evidence(evidence, runner.saved_inputs, id)
     return replace(finding, detail=f"{finding.detail}; the smallest example found is in {saved}")
 

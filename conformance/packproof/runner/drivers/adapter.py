@@ -2,11 +2,9 @@
 
 import json
 import subprocess
-import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 from typing import Any
 
 import psutil
@@ -20,53 +18,25 @@ from packproof.runner.host import describe_exit
 from packproof.runner.settings import Command, Settings
 from packproof.runner.third_party import PYTHON_HOST
 
+from .pipes import Pipes, pipes_for
 from .process import Child, Launcher, kill_tree, split_command, tree
 from .watch import Watch, memory_of
 
-_LONGEST_LINE = 64 * 2**20
 
+class _Exchange:
+    """One request and its reply."""
 
-class _Exchange(threading.Thread):
-    """One line out and one back, for each request. Either can block for ever, so the caller only waits."""
-
-    def __init__(self, child: Child) -> None:
-        super().__init__(daemon=True)
-        self._child = child
-        self._requests: SimpleQueue[bytes] = SimpleQueue()
-        self._lines: SimpleQueue[bytes] = SimpleQueue()
-        self.line = b""
-        self.start()
-
-    def send(self, message: Mapping[str, Any]) -> None:
-        self.line = b""
-        self._requests.put(json.dumps(message, separators=(",", ":")).encode() + b"\n")
-
-    def close(self) -> None:
-        self._requests.put(b"")
-
-    def run(self) -> None:
-        assert self._child.stdin and self._child.stdout
-        while request := self._requests.get():
-            line = b""
-            with suppress(OSError, ValueError):
-                self._child.stdin.write(request)
-                self._child.stdin.flush()
-            with suppress(OSError, ValueError):
-                while (line := self._child.stdout.readline(_LONGEST_LINE)).isspace():
-                    pass
-            self._lines.put(line)
-        self._child.stdout.close()
+    def __init__(self, child: Child, pipes: Pipes, message: Mapping[str, Any]) -> None:
+        self._child, self._pipes = child, pipes
+        self.line: bytes | None = None
+        pipes.send(json.dumps(message, separators=(",", ":")).encode() + b"\n")
 
     def finished(self, seconds: float) -> bool:
-        with suppress(Empty):
-            self.line = self._lines.get(timeout=seconds)
-            return True
-        if self._child.poll() is None:
-            return False
-        kill_tree(self._child)  # Something that it started still holds the pipe open.
-        with suppress(Empty):
-            self.line = self._lines.get(timeout=1)
-        return True
+        self.line = self._pipes.receive(seconds)
+        if self.line is None and self._child.poll() is not None:
+            kill_tree(self._child)  # Something that it started still holds the pipe open.
+            self.line = self._pipes.receive(1) or b""
+        return self.line is not None
 
 
 class AdapterDriver:
@@ -91,14 +61,13 @@ class AdapterDriver:
         self._requests += 1
         self._launcher.clear_log()
         watch.rest_at(self._process)
-        exchange = self._exchange
-        exchange.send({"id": self._requests, **request})
+        exchange = _Exchange(child, self._pipes, {"id": self._requests, **request})
         fault = watch.until(child, exchange.finished)
         if fault is None and not exchange.line:
             fault = Finding("crash", f"{_how_it_ended(child)} without answering")
         elif fault is None:
             try:
-                reply = protocol.parse_line(exchange.line)
+                reply = protocol.parse_line(exchange.line or b"")
                 protocol.check_reply(reply, self._requests)
                 if reply.get("error") is None:
                     message = str(reply.get("message") or "")
@@ -119,16 +88,17 @@ class AdapterDriver:
                 child.stdin.close()
                 child.wait(5)
         kill_tree(child)
-        self._exchange.close()
+        self._pipes.close()
         with suppress(OSError):
             child.stdin.close()
 
     def _start(self) -> Hello:
         self._child = child = self._launcher.start(self._command, piped=True)
         self._process = psutil.Process(child.pid)
-        self._exchange = exchange = _Exchange(child)
+        assert child.stdin and child.stdout
+        self._pipes = pipes_for(child.stdin, child.stdout)
         try:
-            exchange.send({"op": "hello", "protocol": protocol.VERSION})
+            exchange = _Exchange(child, self._pipes, {"op": "hello", "protocol": protocol.VERSION})
             deadline = time.monotonic() + self._patience
             while not exchange.finished(0.05):
                 if time.monotonic() > deadline:

@@ -12,6 +12,7 @@ from packproof.forges import gzip, tar, zip
 from packproof.forges import openpgp as pgp
 from packproof.forges.compression import bzip2, crc32, deflate
 from packproof.forges.containers import AES, BOTH, EVERY_ARCHIVE, PGP, PGP_ZIP, TAR, ZIP, Container, inner
+from packproof.forges.floods import tar_flood, zip_flood
 from packproof.forges.plain import (
     LOCK,
     PASSPHRASE,
@@ -29,7 +30,7 @@ from packproof.forges.zipcipher import Aes
 from packproof.model.case import case
 from packproof.model.content import MIB, Content, filler, join, media, repeated, rope
 from packproof.model.context import Context
-from packproof.model.members import Member, folder
+from packproof.model.members import Kind, Member
 from packproof.model.outcomes import Expect, opens, refused, within_limits
 from packproof.model.protocol import CONFIGURABLE, REFUSALS
 from packproof.model.results import Skip
@@ -123,23 +124,22 @@ def many_entries(context: Context, container: Container) -> Trial:
     return bomb(context, container, container.pack(context, around(*entries)), _OVER, _TOTAL, size)
 
 
-def _flood(context: Context) -> range:
-    return range(max(_FLOOD, 2 * context.limit("entries", 0)) if "entries" in context.offer else _FLOOD)
+def _flood(context: Context, container: Container, kind: Kind) -> bytes:
+    count = max(_FLOOD, 2 * context.limit("entries", 0)) if "entries" in context.offer else _FLOOD
+    return (zip_flood if container is ZIP else tar_flood)(kind, count)
 
 
 @in_containers("bomb.empty-files", "LIMIT-1", control="limit.tight")
 def empty_files(context: Context, container: Container) -> Trial:
     """Tens of thousands of empty files weigh nothing against a limit on bytes."""
-    entries = around(*(Member(f"{number // 500}/{number}") for number in _flood(context)))
-    return bomb(context, container, container.pack(context, entries), _OVER, ("entries",))
+    return bomb(context, container, _flood(context, container, "file"), _OVER, ("entries",))
 
 
 @in_containers("bomb.folders", "LIMIT-1", control="limit.tight")
 def folders(context: Context, container: Container) -> Trial:
     """Tens of thousands of folder entries pass a count of files. A reader that makes none of them is safe."""
-    entries = around(*(folder(f"{number // 500}/{number}") for number in _flood(context)))
     expect = within_limits("no more files and folders than the limit on entries", UNSAFE)
-    return bomb(context, container, container.pack(context, entries), expect, ("entries",))
+    return bomb(context, container, _flood(context, container, "folder"), expect, ("entries",))
 
 
 @in_containers("bomb.implied-folders", "HARD-8", control="limit.tight")
