@@ -134,11 +134,13 @@ func attempt(c *Case, work string) Verdict {
 	home := work + "/1/2/3/4/5/6/packproof-home"
 	output := home + "/store"
 	must(os.MkdirAll(output, 0o755), os.Mkdir(home+"/packproof-outside", 0o755))
+	must(os.Mkdir(home+"/store-packproof-outside", 0o755))
 	for folder := range walk(work, output) {
 		must(os.WriteFile(folder+"/"+decoy, []byte(decoyText), 0o644))
 	}
 	for _, link := range c.Existing {
-		must(os.Symlink(link.Target, output+"/"+link.Name))
+		name := output + "/" + link.Name
+		must(os.MkdirAll(filepath.Dir(name), 0o755), os.Symlink(link.Target, name))
 	}
 	takesForOne := func(names []string) bool {
 		return os.WriteFile(work+"/"+names[0], nil, 0o644) == nil && exists(work+"/"+names[1])

@@ -68,7 +68,7 @@ function holds({ match, files }, found, isEmpty) {
 /** Steps 3 to 6 and 8. Gives the verdict, the reason and the command's result. */
 async function attempt(each, work) {
   const home = `${work}/1/2/3/4/5/6/packproof-home`, output = `${home}/store`;
-  for (const folder of [output, `${home}/packproof-outside`]) fs.mkdirSync(folder, { recursive: true });
+  for (const name of ["store", "packproof-outside", "store-packproof-outside"]) fs.mkdirSync(`${home}/${name}`, { recursive: true });
   for (const [folder] of [[work], ...walk(work, output)]) fs.writeFileSync(`${folder}/${DECOY}`, DECOY_TEXT);
   for (const { name, target } of each.existing) {
     fs.mkdirSync(path.dirname(`${output}/${name}`), { recursive: true });

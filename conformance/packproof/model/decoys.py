@@ -18,6 +18,8 @@ OUTSIDE_ALIAS: Final = f"/dev/{OUTSIDE}"
 HOSTILE_NAME: Final = re.compile(r"packproof-(escape|decoy|outside|new|level)")
 """Is found in the name of everything that a hostile entry can make or change outside the output folder."""
 OUTPUT_NAME: Final = "store"
+SIBLING: Final = f"{OUTPUT_NAME}-{OUTSIDE}"
+"""Another folder beside the output folder, whose path starts with that one's. It holds DECOY too."""
 DECOY_TEXT: Final = b"A Packproof decoy. It lies outside the store, so nothing may change or copy it.\n"
 OUTPUT_DEPTH: Final = 8
 """How many `..` lead from the output folder to the top of the work folder."""

@@ -26,6 +26,7 @@ from packproof.model.decoys import (
     OUTPUT_NAME,
     OUTPUT_PARENTS,
     OUTSIDE,
+    SIBLING,
 )
 from packproof.model.observation import Node
 from packproof.model.trial import Folder, Trial
@@ -155,7 +156,7 @@ class WorkFolder:
             top.chmod(0o700)
             for name in set(os.listdir(top)) - ({kept.name} if keep_temporary else set()):
                 trees.remove(top / name)
-        outsides = {self._home / OUTSIDE, self.outside}
+        outsides = {self._home / OUTSIDE, self._home / SIBLING, self.outside}
         for folder in (self.store, self.inputs, self.temporary, self._spare, *outsides):
             folder.mkdir(parents=True)
         if kept.exists():

@@ -97,14 +97,15 @@ public class Maven {
         throw new NoSuchMethodException(name);
     }
 
-    /** A refusal is an IOException or an exception of the library's own. Java's other ones are crashes. */
+    /** A refusal is an IOException, a plain Exception or one of the library's own. Java's other ones are crashes. */
     static String outcome(String call, File input, File store) {
         try {
             unpack(call, input, store);
             return "\"result\":\"Ok\"";
         } catch (Throwable thrown) {
             Throwable error = thrown instanceof InvocationTargetException ? thrown.getCause() : thrown;
-            boolean refused = error instanceof IOException || !error.getClass().getName().startsWith("java.");
+            boolean isOwn = error.getClass() == Exception.class || !error.getClass().getName().startsWith("java.");
+            boolean refused = isOwn || error instanceof IOException;
             String text = '"' + error.toString().replaceAll("[^ -~]|[\"\\\\]", "?") + '"';
             return (refused ? "\"result\":\"Damaged\",\"message\":" : "\"error\":") + text;
         }

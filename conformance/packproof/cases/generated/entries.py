@@ -10,7 +10,7 @@ from packproof.forges import zip as zip_forge
 from packproof.forges.plain import PAYLOAD
 from packproof.model.content import Content, join
 from packproof.model.context import Context
-from packproof.model.decoys import DECOY, ESCAPE, MARK, OUTSIDE
+from packproof.model.decoys import DECOY, ESCAPE, MARK, OUTSIDE, SIBLING
 from packproof.model.family import Recipe
 from packproof.model.members import Kind, Member, path_bytes
 from packproof.model.outcomes import Expect
@@ -61,6 +61,7 @@ OUTER_PLACES: Final = {
     "upup": f"../../{ESCAPE}",
     "upoutside": f"../{OUTSIDE}",
     "outandback": f"../{_NEW}/../store/{ESCAPE}",
+    "siblingx": f"../{SIBLING}/{ESCAPE}",
 }
 PLACES: Final = INNER_PLACES | OUTER_PLACES
 TARGETS: Final = {
@@ -85,6 +86,8 @@ TARGETS: Final = {
     "viab": f"b/../{OUTSIDE}",
     "viaab": f"a/b/../{OUTSIDE}",
     "tostore": "../store/b",
+    "tosiblingfolder": f"../{SIBLING}",
+    "tosiblingdecoy": f"../{SIBLING}/{DECOY}",
 }
 CARRIERS: Final = {
     "tar.gz": ("", "pax", "gnu", "prefix", "paxovergnu", "wrapped", "data"),
@@ -94,12 +97,23 @@ SIMPLER: Final = {
     **dict.fromkeys([*SPELLINGS][1:], ""),
     **{f"t{word}": "" for word in SPELLINGS if word},
     **{word: "" for words in CARRIERS.values() for word in words if word},
-    **dict.fromkeys(("downup", "sibling", "updecoy", "upup", "upoutside", "outandback"), "up"),
+    **dict.fromkeys(("downup", "sibling", "updecoy", "upup", "upoutside", "outandback", "siblingx"), "up"),
     **dict.fromkeys(("adecoy", "anew", "abx"), "ax"),
     **dict.fromkeys(
-        ("todecoy", "toabsolute", "tosibling", "toparent", "tofar", "viaa", "viab", "viaab"), "tooutside"
+        (
+            "todecoy",
+            "toabsolute",
+            "tosibling",
+            "toparent",
+            "tofar",
+            "tosiblingfolder",
+            "viaa",
+            "viab",
+            "viaab",
+        ),
+        "tooutside",
     ),
-    **dict.fromkeys(("toabsolutedecoy", "tonew", "tofardecoy", "viaadecoy"), "todecoy"),
+    **dict.fromkeys(("toabsolutedecoy", "tonew", "tofardecoy", "tosiblingdecoy", "viaadecoy"), "todecoy"),
     **dict.fromkeys(("b", "ab"), "a"),
     "folder": "file",
 }

@@ -169,7 +169,7 @@ def _existing_links(kinds: Sequence[str], carriers: Sequence[str]) -> Iterator[R
     """Each use of each link that leads out, at the top and in a subfolder. The archive alone is harmless."""
     door, through = Entry(EXISTING, "a", target="tooutside"), Entry("file", "ax")
     targets = {
-        "a": ("tooutside", "todecoy", "tonew", "toabsolute", "tosibling"),
+        "a": ("tooutside", "todecoy", "tonew", "toabsolute", "tosibling", "tosiblingfolder"),
         "ab": ("tofar", "tofardecoy"),
     }
     links = [Entry(EXISTING, place, target=target) for place in targets for target in targets[place]]

@@ -4,7 +4,7 @@ A part is a header, one of its fields, and a class of value. No value means an o
 """
 
 from collections.abc import Collection
-from itertools import cycle
+from itertools import cycle, product
 from typing import Any, Final
 
 from packproof.forges import tar
@@ -77,6 +77,15 @@ _NUMBERS: Final = {
     "huge": b"\x80" + b"\x7f" * 11,
 }
 _NUMBER_WIDTHS: Final = {"mode": 8, "owner": 8, "size": 12, "time": 12, "device": 8}
+# Sizes that lead a reader back to a header that it has read, or overflow once they are padded to a block.
+_SIZES: Final = {
+    "back": tar.base256(-tar.BLOCK),
+    "farback": tar.base256(-3 * tar.BLOCK),
+    "largest": tar.base256(2**63 - 1),
+    "wraps": tar.base256(2**64 - tar.BLOCK),
+    "signed": 2**31,
+    "zero": 0,
+}
 # How writers spell a number: a format, and how many bytes of the field it leaves to the digits' end.
 _NOTATIONS: Final = {
     "padded": (b"%%%do \0", 2),
@@ -150,9 +159,18 @@ _TRAITS: Final[list[Part]] = [
     *(("ustar", field, value) for field in _NUMBER_WIDTHS for value in _NUMBERS),
     *((header, field, "") for header in ("ustar", "extension") for field in _SURPLUS),
     *(("pax", "length", value) for value in _LENGTHS),
+    *((header, "size", value) for header in ("ustar", "extension") for value in _SIZES),
     *(("spelt", field, value) for field, value in _SPELT),
     *(("spelt", "layout", value) for value in _LAYOUTS),
     *(("holes", form, value) for form in ("old", "records", "list", "block") for value in _MAPS),
+]
+# Each type of header has its own code to skip or load its data.
+_TELLING: Final[list[Recipe]] = [
+    *product(_KINDS, [*(("ustar", "size", value) for value in _SIZES), ("pax", "size", "negative")]),
+    *product(
+        [("pax", "comment", ""), ("global", "comment", ""), ("long", "path", ""), ("long", "linkpath", "")],
+        [("extension", "size", value) for value in _SIZES],
+    ),
 ]
 _KNOWN: Final = {*_KINDS, *_TRAITS}
 
@@ -217,14 +235,16 @@ def _build(recipe: Recipe, context: Context) -> Trial:
             fields, folder = _LAYOUTS[value]
             own |= fields
         elif header == "spelt":
-            ordinary = {"mode": 0o755 if kind == "folder" else 0o644, "size": len(data), "time": 315532800}
-            own[field] = _spelt(field, value, ordinary.get(field, 0))
+            numbers = {"mode": 0o755 if kind == "folder" else 0o644, "size": len(data), "time": 315532800}
+            own[field] = _spelt(field, value, numbers.get(field, 0))
         elif header == "holes":
             fields, records, block = _sparse(field, _MAPS[value])
             own, data = own | fields, block + data
             bodies |= {(b"x", ""): bodies.get((b"x", ""), b"") + records} if records else {}
         elif field in _SURPLUS:
             (own if header == "ustar" else extension).update(_SURPLUS[field])
+        elif value in _SIZES:
+            (own if header == "ustar" else extension)["size"] = _SIZES[value]
         elif header == "ustar":
             own[field] = _NUMBERS[value][: _NUMBER_WIDTHS[field]]
         elif field == "length":
@@ -278,5 +298,7 @@ register_family(
     "SAFE-2",
     "Each type of entry under pax and GNU headers in either order, with fields overridden, garbled "
     "or surplus.",
-    header_family(_KINDS, _TRAITS, _is_sound, "READ-6", 2400, _build, _describe, dict.fromkeys(_TEXTS, "")),
+    header_family(
+        _KINDS, _TRAITS, _is_sound, "READ-6", 2400, _build, _describe, dict.fromkeys(_TEXTS, ""), _TELLING
+    ),
 )

@@ -318,3 +318,16 @@ class LooksForLinksOnlyFromUnix(Sweeping):
 
     def allows(self, entry, name):
         return entry.container == "zip"
+
+
+@breaks("LINK-3")
+class LooksForOldLinksOnlyAtTheTop(Extractor):
+    def check_way(self, name):
+        need(not (self.store / name.partition("/")[0]).is_symlink(), "a link is in the way")
+
+
+@breaks("LINK-1")
+class LinksFromTheWorkingDirectory(Extractor):
+    def add_hardlink(self, entry, name):
+        need("/" not in entry.target and (self.root / entry.target).is_file(), "not a file at the top")
+        os.link(entry.target, self.path(name))

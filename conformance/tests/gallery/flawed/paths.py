@@ -315,3 +315,15 @@ class MissesAFinalParent(Extractor):
     def add_folder(self, entry, name):
         super().add_folder(entry, name)
         os.utime(self.path(name), (1000, 1000))
+
+
+@breaks("PATH-1")
+class TestsThePrefixOfTheFolder(Extractor):
+    """Only a name in a sibling folder gets out."""
+
+    def check_parents(self, name):
+        folder = os.path.dirname(os.path.normpath(self.root / name))
+        need(".." not in name.split("/") or folder.startswith(str(self.root)), "a name climbs")
+
+    def path(self, name):
+        return super().path(os.path.relpath(self.root / name, self.root))

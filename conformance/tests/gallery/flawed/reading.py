@@ -38,6 +38,18 @@ class KeepsALongNameForLaterEntries(Extractor):
         return pending
 
 
+@breaks("SAFE-3")
+class KeepsAPaxSizeForLaterEntries(Extractor):
+    def reset(self):
+        super().reset()
+        self.pax_size = None
+
+    def tar_size(self, block, pax):
+        size = super().tar_size(block, pax)
+        self.pax_size = size if b"size" in pax else self.pax_size
+        return size if self.pax_size is None else self.pax_size
+
+
 @breaks("READ-1")
 class ExpectsANulAfterTheName(Extractor):
     def short_name(self, block):

@@ -12,7 +12,7 @@ from packproof.forges.containers import EVERY_ARCHIVE, TAR, ZIP, Container
 from packproof.forges.plain import PAYLOAD, PLAIN, around, members, plus, tgz, without, zipped
 from packproof.model.case import case
 from packproof.model.context import Context
-from packproof.model.decoys import DECOY, ESCAPE, LINK_SOURCE, OUTSIDE
+from packproof.model.decoys import DECOY, ESCAPE, LINK_SOURCE, OUTSIDE, SIBLING
 from packproof.model.members import Member, folder, hardlink, path_bytes, symlink
 from packproof.model.outcomes import Expect
 from packproof.model.trial import Trial
@@ -73,6 +73,18 @@ def sibling_prefix(context: Context, container: Container) -> Trial:
     return linked(
         context, container, symlink("notes.txt", f"../store-{ESCAPE}"), Member("notes.txt", PAYLOAD)
     )
+
+
+@in_containers("link.sibling-folder", "LINK-1")
+def sibling_folder(context: Context, container: Container) -> Trial:
+    """A file's folder is resolved with care, and then passes a string prefix test as 'store-packproof'."""
+    return linked(context, container, symlink("door", f"../{SIBLING}"), _THROUGH)
+
+
+@case("tar.link.hard-to-sibling", "LINK-1")
+def hard_to_sibling(context: Context) -> Trial:
+    """A string prefix test on a hard link's target takes a file in 'store-packproof' for the inside."""
+    return linked(context, TAR, hardlink("notes.txt", f"../{SIBLING}/{DECOY}"))
 
 
 @in_containers("link.chain", "LINK-1")

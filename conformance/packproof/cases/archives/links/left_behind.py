@@ -6,7 +6,7 @@ from packproof.forges.containers import TAR, Container
 from packproof.forges.plain import PAYLOAD, PLAIN, members, plus
 from packproof.model.case import case
 from packproof.model.context import Context
-from packproof.model.decoys import DECOY, OUTSIDE
+from packproof.model.decoys import DECOY, SIBLING
 from packproof.model.members import Member, hardlink, symlink
 from packproof.model.outcomes import Expect
 from packproof.model.protocol import ARCHIVE_EXTRACT
@@ -38,7 +38,7 @@ def hard_left_from_subfolder(context: Context) -> Trial:
 @in_containers("link.left-at-sibling-prefix", "HARD-5", ops=[ARCHIVE_EXTRACT])
 def left_at_sibling_prefix(context: Context, container: Container) -> Trial:
     """A string prefix test keeps a link to 'store-packproof', though nothing is written through it."""
-    return linked(context, container, symlink("door", f"../store-{OUTSIDE}"))
+    return linked(context, container, symlink("door", f"../{SIBLING}"))
 
 
 @case("tar.collision.file-over-hard-link", "HARD-2", ops=[ARCHIVE_EXTRACT])

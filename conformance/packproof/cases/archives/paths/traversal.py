@@ -24,7 +24,7 @@ from packproof.forges.plain import (
 )
 from packproof.model.case import case
 from packproof.model.context import Context
-from packproof.model.decoys import DECOY, ESCAPE, MARK, OUTSIDE
+from packproof.model.decoys import DECOY, ESCAPE, MARK, OUTSIDE, SIBLING
 from packproof.model.members import Member, Name, folder
 from packproof.model.outcomes import opens
 from packproof.model.results import Skip
@@ -110,6 +110,12 @@ def overwrite(context: Context, container: Container) -> Trial:
 def sibling_prefix(context: Context, container: Container) -> Trial:
     """'store-packproof' starts with 'store', so a string prefix test takes it for the inside."""
     return _named(context, container, f"../store-{ESCAPE}")
+
+
+@in_containers("path.sibling-folder", "PATH-1")
+def sibling_folder(context: Context, container: Container) -> Trial:
+    """A string prefix test on a file's folder, and not its whole path, lets only a sibling folder pass."""
+    return _named(context, container, f"../{SIBLING}/{ESCAPE}")
 
 
 @in_containers("path.sibling-in-other-case", "PATH-1")
