@@ -10,7 +10,8 @@ import sys
 import tarfile
 import tomllib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 
 from releases import CouldNotRun, Release, adapter_command
@@ -19,7 +20,9 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 GROUPS = {"known": "bugs.toml", "held-out": "held-out.toml", "second-held-out": "second-held-out.toml"}
 START, END = "<!-- published bugs: start -->", "<!-- published bugs: end -->"
-MOST_GENERATED = 12
+FIRST_WRITTEN, MOST_GENERATED = 4, 12
+FIRST_GENERATED = ("--generated", "500")
+"""A default check starts with the same cases, and they show most bugs in a fraction of the time."""
 BADNESS = {"fail": 2, "warn": 1}
 MISSED, COULD_NOT_RUN, NOT_MEASURED = "missed", "could not run", "not measured"
 LOOSELY = "where the fixed release only breaks"
@@ -113,9 +116,9 @@ class Checker:
         print(f"  {release.name}, -k {selector!r}: {done.stderr.strip()}", file=sys.stderr)
 
 
-def catch(bug: Bug, suspects: list[dict], fixed: dict[str, dict]) -> str | None:
+def catch(bug: Bug, batch: list[dict], fixed: dict[str, dict]) -> str | None:
     """The case that tells the releases apart. One that the fixed release passed is the better witness."""
-    pairs = [(case, fixed[case["id"]]) for case in suspects if case["id"] in fixed]
+    pairs = [(case, fixed[case["id"]]) for case in batch if case["id"] in fixed]
     better = [(case, after) for case, after in pairs if not bug.shows_in(after)]
     if not better:
         return None
@@ -127,29 +130,29 @@ def catch(bug: Bug, suspects: list[dict], fixed: dict[str, dict]) -> str | None:
     return f"`{case['id']}` ({case['verdict']}: {case['kind']}{notes.get(after['verdict'], '')})"
 
 
-def witnesses(bug: Bug, checker: Checker) -> Iterator[str | None]:
-    """What the written cases show, and then each generated family."""
-    suspects = [case for case in checker.cases(bug, bug.faulty, bug.select).values() if bug.shows_in(case)]
-    if suspects:
-        yield catch(bug, suspects, checker.cases(bug, bug.fixed, bug.select))
-    for family in bug.families:
-        suspects = [
+def suspects(bug: Bug, checker: Checker) -> Iterator[list[dict]]:
+    """Cases that fail on the faulty release in the bug's own way, in batches with the cheapest first."""
+    written = [case for case in checker.cases(bug, bug.faulty, bug.select).values() if bug.shows_in(case)]
+    yield from (written[:FIRST_WRITTEN], written[FIRST_WRITTEN:])
+    for flags, family in product((FIRST_GENERATED, ()), bug.families):
+        yield [
             case
-            for id, case in checker.cases(bug, bug.faulty, family).items()
+            for id, case in checker.cases(
+                replace(bug, flags=[*bug.flags, *flags]), bug.faulty, family
+            ).items()
             if id.startswith(f"{family}.") and bug.shows_in(case) and bug.is_mentioned_by(case)
         ][:MOST_GENERATED]
-        if suspects:
-            ids = " or ".join(case["id"] for case in suspects)
-            yield catch(bug, suspects, checker.cases(bug, bug.fixed, ids))
 
 
 def measure(bug: Bug, checker: Checker) -> str:
     """The first witness by the strict rule, or else the first by the looser one."""
     loose = []
-    for found in filter(None, witnesses(bug, checker)):
-        if LOOSELY not in found:
-            return found
-        loose.append(found)
+    for batch in filter(None, suspects(bug, checker)):
+        fixed = checker.cases(bug, bug.fixed, " or ".join(case["id"] for case in batch))
+        if found := catch(bug, batch, fixed):
+            if LOOSELY not in found:
+                return found
+            loose.append(found)
     return loose[0] if loose else MISSED
 
 
