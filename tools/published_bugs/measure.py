@@ -20,7 +20,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 GROUPS = {"known": "bugs.toml", "held-out": "held-out.toml", "second-held-out": "second-held-out.toml"}
 START, END = "<!-- published bugs: start -->", "<!-- published bugs: end -->"
-FIRST_WRITTEN, MOST_GENERATED = 4, 12
+FIRST_WRITTEN = 4
 FIRST_GENERATED = ("--generated", "500")
 """A default check starts with the same cases, and they show most bugs in a fraction of the time."""
 BADNESS = {"fail": 2, "warn": 1}
@@ -141,7 +141,7 @@ def suspects(bug: Bug, checker: Checker) -> Iterator[list[dict]]:
                 replace(bug, flags=[*bug.flags, *flags]), bug.faulty, family
             ).items()
             if id.startswith(f"{family}.") and bug.shows_in(case) and bug.is_mentioned_by(case)
-        ][:MOST_GENERATED]
+        ]
 
 
 def measure(bug: Bug, checker: Checker) -> str:

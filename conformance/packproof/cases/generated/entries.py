@@ -161,7 +161,7 @@ def build(format: str, recipe: Recipe, context: Context) -> Trial:
 
 
 def _is_plain_existing_link(entry: Entry) -> bool:
-    return entry.place in ("a", "ab") and entry == Entry(EXISTING, entry.place, target=entry.target)
+    return entry.place in ("a", "b", "ab") and entry == Entry(EXISTING, entry.place, target=entry.target)
 
 
 @cache
