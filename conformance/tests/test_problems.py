@@ -1,6 +1,7 @@
 """Failures are grouped by their cause, and the scorecard follows from the groups."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -56,6 +57,73 @@ def test_different_exceptions_are_different_problems():
         )
     ]
     assert sorted(map(len, grouped(*crashes).values())) == [1, 2]
+
+
+def among_passes(*failures):
+    """A whole run of a zip reader, in which all else passed."""
+    passes = [
+        CaseResult(id, case.requirement.id, case.requirement.level, "pass", format="zip")
+        for id, case in all_cases().items()
+        if case.format == "zip" and id not in {failure.id for failure in failures}
+    ]
+    return [*passes, *(replace(failure, format="zip") for failure in failures)]
+
+
+def refusal(id, message, **fields):
+    return failed(id, "result", observed=f"the refusal Damaged ({message})", **fields)
+
+
+def oddity(id, message):
+    return replace(refusal(id, message, verdict="warn"), level="SHOULD")
+
+
+def test_one_complaint_is_one_problem_whatever_it_names():
+    results = among_passes(
+        refusal("zip.read.utf8-names", "bad name in art/a.png at 12"),
+        oddity("zip.golden.java", "bad name in b.ogg at 345"),
+    )
+    (problem,) = problems_in(results)
+    assert (problem.id, problem.verdict, problem.warnings) == ("ordinary-files", "fail", 1)
+
+
+def test_oddities_with_different_complaints_are_different_problems():
+    results = among_passes(
+        oddity("zip.read.zip64-zero-disks", "several disks"), oddity("zip.read.slash-root", "absolute name")
+    )
+    found = problems_in(results)
+    assert [problem.id for problem in found] == ["less-common-files", "less-common-files:2"]
+    assert all(problem.title.endswith(problem.cases[0]) for problem in found)
+    assert len({(problem.unnumbered.id, problem.unnumbered.title) for problem in found}) == 1
+
+
+@pytest.mark.parametrize("message", ["exit status 1", "invalid archive"])
+def test_what_a_program_says_of_every_refusal_is_no_clue(message):
+    failures = refusal("zip.read.utf8-names", message), refusal("zip.limit.entries-at", message)
+    results = [replace(result, observed=failures[0].observed) for result in among_passes(*failures)]
+    assert len(problems_in(results)) == 2
+
+
+def test_a_rare_trait_joins_failures_and_each_still_counts_on_the_scorecard():
+    results = among_passes(
+        failed("zip.feature.bzip2", "content", "SAFE-3"), failed("zip.golden.7zip-bzip2", "content", "READ-5")
+    )
+    problems = problems_in(results)
+    assert [problem.id for problem in problems] == ["skips-entries"]
+    assert [score.question for score in scorecard(results, problems) if score.answer == "no"] == [
+        "Never reports success on damaged data",
+        "Reads ordinary files",
+    ]
+
+
+def test_a_trait_that_most_cases_pass_with_joins_nothing():
+    results = among_passes(
+        failed("zip.path.sibling-prefix", "escape"), failed("zip.path.last-entry", "crash", "SAFE-2")
+    )
+    assert len(problems_in(results)) == 2
+
+
+def test_a_link_that_is_only_left_is_not_called_an_escape():
+    assert list(grouped(failed("tar.link.chain", "content", "HARD-5"))) == ["outward-link"]
 
 
 def test_the_worst_comes_first_and_the_scorecard_agrees():

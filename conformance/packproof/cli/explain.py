@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
         _show_requirement(requirement)
         _show("cases", ", ".join(case.id for case in cases.values() if case.requirement is requirement))
         return 0
-    if cause := causes().get(arguments.case):
+    if cause := causes().get(arguments.case.partition(":")[0]):
         _show_cause(cause)
         return 0
     if arguments.case not in cases:

@@ -30,7 +30,8 @@ def zip_flood(kind: Kind, count: int) -> bytes:
     model, cut = zip.from_member(Member(names[0].decode(), kind=kind)), -len(names[0])
     local, central = model.local_record()[:cut], model.central_record(0)[: cut - 4]
     records, directory, offset = [], [], 0
-    for entry in (*ordinary[:2], *names, *ordinary[2:]):
+    entries: list[zip.Entry | bytes] = [*ordinary[:2], *names, *ordinary[2:]]
+    for entry in entries:
         if isinstance(entry, bytes):
             records.append(local + entry)
             directory.append(central + struct.pack("<I", offset) + entry)

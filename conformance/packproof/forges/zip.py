@@ -151,7 +151,8 @@ def from_member(member: Member, **fields: Any) -> Entry:
         return Entry(name, method=STORED, attributes=attributes | 0x10)
     data = encoded(member.target) if member.kind == "symlink" else member.data
     method = DEFLATE if member.kind == "file" and len(data) else STORED
-    return Entry(**{"name": member.name, "data": data, "method": method, "attributes": attributes} | fields)
+    own: dict[str, Any] = {"name": member.name, "data": data, "method": method, "attributes": attributes}
+    return Entry(**own | fields)
 
 
 def entries(members: Iterable[Member], **fields: Any) -> list[Entry]:

@@ -3,17 +3,20 @@ requirements.
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache
-from itertools import groupby
-from typing import Final, get_args
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from typing import Final, Self, get_args
 
 from packproof.model.advice import Cause, Seriousness, Sign, causes, question_for
 from packproof.model.requirements import requirements
 from packproof.model.results import BUDGET_KINDS, CaseResult, Verdict
 
+from .clues import Clues
+
+_VERDICTS: Final = get_args(Verdict)
 _SEVERITIES: Final = get_args(Seriousness)
+_SUCH_AS: Final = ", such as "
 _BY_KIND: Final[dict[str, Seriousness]] = {"escape": "critical", "result": "medium", "leftover": "low"}
 
 
@@ -30,29 +33,116 @@ class Problem:
     """The worst of its cases'."""
     requirements: Sequence[str] = ()
     question: str = ""
-    """The line of the scorecard that it counts against."""
+    """The line of the scorecard that its cause counts against."""
+    answers: Mapping[str, Verdict] = field(default_factory=dict)
+    """For each line of the scorecard that any of its cases counts against, their worst verdict."""
+    warnings: int = 0
+    """How many of its cases only warned."""
 
     @property
     def cause(self) -> Cause | None:
         return causes().get(self.id.partition(":")[0])
 
+    @property
+    def unnumbered(self) -> Self:
+        """What it has in common with the other problems of its cause, in this report or another."""
+        return replace(self, id=re.sub(r":\d+$", "", self.id), title=self.title.partition(_SUCH_AS)[0])
+
+
+@dataclass
+class _Group:
+    id: str
+    results: list[CaseResult]
+
+    @property
+    def cause(self) -> Cause | None:
+        return causes().get(self.id.partition(":")[0])
+
+    @property
+    def is_catch_all(self) -> bool:
+        return self.cause is None or self.cause.is_catch_all
+
+    @property
+    def claim(self) -> tuple[object, ...]:
+        """Of two groups that are joined, the one with the stronger claim gives the title and the advice."""
+        return (
+            any(result.kind == "escape" for result in self.results),
+            not all(map(_is_random, self.results)),
+            any(result.verdict != "warn" for result in self.results),
+            not self.is_catch_all,
+            self.cause is not None,
+            len(self.results),
+        )
+
 
 def problems_in(results: Iterable[CaseResult]) -> list[Problem]:
     """Worst first. A failure that no cause explains stands under its requirement, with those of its kind."""
-    failures = [result for result in results if result.kind]
+    results = list(results)
+    failures = sorted((result for result in results if result.kind), key=lambda result: result.id)
     failed = [text for result in failures for text in (result.id, f"{result.id} {result.kind}")]
     present = cache(lambda pattern: any(map(re.compile(pattern).search, failed)))
-    keyed = sorted(((_key(result, present), result) for result in failures), key=lambda pair: pair[0])
-    found = [
-        _problem(id, [result for _, result in pairs]) for id, pairs in groupby(keyed, lambda pair: pair[0])
-    ]
-    return ranked(found)
+    clues = Clues(results if failures else [])
+    groups: dict[tuple[str, object], _Group] = {}
+    for result in failures:
+        group = _Group(_key(result, present), [])
+        groups.setdefault((group.id, _part(group, result, clues)), group).results.append(result)
+    found = ranked(map(_problem, _joined(list(groups.values()), clues)))
+    return [_numbered(problem, [each for each in found if each.id == problem.id]) for problem in found]
+
+
+def _part(group: _Group, result: CaseResult, clues: Clues) -> object:
+    """A catch-all is taken apart, since sound files are refused for many reasons.
+
+    Each oddity has a complaint of its own. A fault that hits everyday files can give many.
+    """
+    if group.cause is None or not group.cause.is_catch_all:
+        return None
+    if complaint := clues.complaint(result):
+        return complaint if result.level == "SHOULD" else result.format
+    return _is_random(result)
+
+
+def _joined(groups: list[_Group], clues: Clues) -> list[list[_Group]]:
+    """Puts a group behind a stronger one if its failures look like side effects of that one's fault."""
+
+    def follows(group: _Group, leaders: list[_Group]) -> bool:
+        theirs = [result for leader in leaders for result in leader.results]
+        own = [result for result in group.results if not _is_random(result)]
+        if not own:
+            return any(result.kind in ("result", "content", group.results[0].kind) for result in theirs)
+        own = [result for result in own if ".golden." not in result.id] or own  # They mix many traits.
+        if group.cause is leaders[0].cause is None and own[0].requirement == theirs[0].requirement:
+            return True
+        return clues.linked(own, theirs, len(groups) - len(leaders)) >= len(own) * (
+            0.5 if group.is_catch_all else 1
+        )
+
+    joined: list[list[_Group]] = []
+    for group in sorted(groups, key=lambda group: group.claim, reverse=True):
+        if leaders := next((each for each in joined if follows(group, each)), None):
+            leaders.append(group)
+        else:
+            joined.append([group])
+    return joined
+
+
+def _numbered(problem: Problem, namesakes: list[Problem]) -> Problem:
+    if len(namesakes) == 1:
+        return problem
+    number = namesakes.index(problem) + 1
+    id = f"{problem.id}:{number}" if number > 1 else problem.id
+    return replace(problem, id=id, title=problem.title + _SUCH_AS + problem.cases[0])
+
+
+def _is_random(result: CaseResult) -> bool:
+    """A round trip meets whatever fault there is, and has no trait of its own."""
+    return result.id.startswith("roundtrip.")
 
 
 def ranked(problems: Iterable[Problem]) -> list[Problem]:
     return sorted(
         problems,
-        key=lambda p: (get_args(Verdict).index(p.verdict), _SEVERITIES.index(p.severity), -len(p.cases)),
+        key=lambda p: (_VERDICTS.index(p.verdict), _SEVERITIES.index(p.severity), -len(p.cases)),
     )
 
 
@@ -81,28 +171,39 @@ def _crash_words(result: CaseResult) -> str:
     return str(found[0]) if found else "exit"
 
 
-def _problem(id: str, results: list[CaseResult]) -> Problem:
-    cause = causes().get(id.partition(":")[0])
+def _problem(groups: list[_Group]) -> Problem:
+    """The first group names the problem, and gives its example."""
+    id, cause = groups[0].id, groups[0].cause
 
     def simplicity(result: CaseResult) -> tuple[object, ...]:
         is_example = cause is not None and bool(re.search(cause.example, result.id))
         return (
-            get_args(Verdict).index(result.verdict),
+            _VERDICTS.index(result.verdict),
+            result not in groups[0].results,
             not is_example,
             result.id.count("."),
             len(result.id),
             result.id,
         )
 
-    results.sort(key=simplicity)
-    first, rules = results[0], list(dict.fromkeys(result.requirement for result in results))
-    cases = [result.id for result in results]
+    results = sorted((result for group in groups for result in group.results), key=simplicity)
+    first = results[0]
+    answers: dict[str, Verdict] = {}
+    for result in results:
+        own = next(group.cause for group in groups if result in group.results)
+        answers.setdefault(own.question if own else question_for(result.requirement), result.verdict)
+    make = partial(
+        Problem,
+        cases=[result.id for result in results],
+        verdict=first.verdict,
+        requirements=list(dict.fromkeys(result.requirement for result in results)),
+        answers=answers,
+        warnings=sum(result.verdict == "warn" for result in results),
+    )
     if cause:
         title = cause.title + (f" ({id.partition(':')[2]})" if cause.split_by_crash else "")
         advice = "\n\n".join(filter(None, (cause.what, cause.fix, cause.trap)))
-        return Problem(
-            id, title, cause.severity, cause.cwe, advice, cases, first.verdict, rules, cause.question
-        )
+        return make(id, title, cause.severity, cause.cwe, advice, question=cause.question)
     # A report from another release may cite a requirement that this one lacks.
     rule = requirements().get(first.requirement)
     cwe = next(
@@ -110,6 +211,4 @@ def _problem(id: str, results: list[CaseResult]) -> Problem:
     )
     severity = "low" if first.level == "SHOULD" else _BY_KIND.get(str(first.kind), "high")
     title, advice = f"Not met: {rule.title}" if rule else first.requirement, rule.text if rule else ""
-    return Problem(
-        id, title, severity, cwe, advice, cases, first.verdict, rules, question_for(first.requirement)
-    )
+    return make(id, title, severity, cwe, advice, question=question_for(first.requirement))

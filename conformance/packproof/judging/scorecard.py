@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from packproof.model.advice import question_for, questions
 from packproof.model.results import CaseResult, Verdict
@@ -39,10 +40,11 @@ def scorecard(results: Sequence[CaseResult], problems: Sequence[Problem]) -> lis
     """It leaves out a question that no declared operation bears on, and the last one if it is untested."""
     scores = []
     for id, question in questions().items():
-        own = [problem for problem in problems if problem.question == id]
+        own = [problem for problem in problems if id in problem.answers]
         about = [result for result in results if question_for(result.requirement) == id]
         passed = sum(result.verdict == "pass" for result in about)
-        verdict: Verdict = own[0].verdict if own else "pass" if passed else "skip"
+        verdicts: list[Verdict] = [problem.answers[id] for problem in own] or ["pass" if passed else "skip"]
+        verdict = min(verdicts, key=get_args(Verdict).index)
         is_undeclared = {result.skip_reason for result in about} == {"not-declared"}
         if verdict != "skip" or (question.requirements and not is_undeclared):
             scores.append(Score(question.text, verdict, passed, own))

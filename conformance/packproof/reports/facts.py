@@ -57,9 +57,10 @@ def failure_lines(result: CaseResult) -> list[str]:
 
 
 def tags(problem: Problem) -> str:
-    return ", ".join(
-        filter(None, [problem.cwe, *problem.requirements[:4], counted(len(problem.cases), "case")])
-    )
+    count = counted(len(problem.cases), "case")
+    if 0 < problem.warnings < len(problem.cases):
+        count += f", of which {problem.warnings} only warned"
+    return ", ".join(filter(None, [problem.cwe, *problem.requirements[:4], count]))
 
 
 def advice(problem: Problem) -> list[tuple[str, str]]:

@@ -45,7 +45,7 @@ def render_comparison(reports: Sequence[Report], labels: Sequence[str]) -> str:
     """Each column says just what its own report says, whatever stands beside it."""
     problems: dict[str, Problem] = {}
     for problem in ranked(problem for report in reports for problem in report.problems):
-        problems.setdefault(problem.id, problem)
+        problems.setdefault(problem.unnumbered.id, problem.unnumbered)
     asked = [{result.id: result for result in report.asked} for report in reports]
     rows = {
         id: [column.get(id) for column in asked] for id in sorted({id for column in asked for id in column})
@@ -65,16 +65,21 @@ def render_comparison(reports: Sequence[Report], labels: Sequence[str]) -> str:
     )
 
 
-def _problem_cell(report: Report, id: str, reports: Sequence[Report]) -> tuple[Verdict, str]:
-    if own := next((problem for problem in report.problems if problem.id == id), None):
-        return own.verdict, f"{len(own.cases)} {own.verdict}"
-    cases = {
-        case for other in reports for problem in other.problems if problem.id == id for case in problem.cases
-    }
+def _problem_cell(report: Report, id: str, reports: Sequence[Report]) -> tuple[Verdict, str, str]:
+    """Its verdict, its text and the ids of the problems that it leads to."""
+
+    def namesakes(report: Report) -> list[Problem]:
+        return [problem for problem in report.problems if problem.unnumbered.id == id]
+
+    if own := namesakes(report):
+        count = Counter(report.by_id[case].verdict for problem in own for case in problem.cases)
+        text = ", ".join(f"{number} {verdict}" for verdict, number in count.items())
+        return own[0].verdict, text, " ".join(problem.id for problem in own)
+    cases = {case for other in reports for problem in namesakes(other) for case in problem.cases}
     verdicts = {report.by_id[case].verdict for case in cases & report.by_id.keys()} - {"skip"}
     if not verdicts:
-        return "skip", "not tested"
-    return ("pass", "not found") if verdicts == {"pass"} else ("skip", "see its other problems")
+        return "skip", "not tested", ""
+    return ("pass", "not found", "") if verdicts == {"pass"} else ("skip", "see its other problems", "")
 
 
 def _page(template: str, reports: Sequence[Report], **values: object) -> str:

@@ -52,6 +52,8 @@ class Cause:
     code: str = ""
     """The marked part of the unpackers in code/ that mends it."""
     split_by_crash: bool = False
+    is_catch_all: bool = False
+    """It describes a symptom that many faults have, so its failures readily join another problem."""
 
     def snippets(self) -> dict[str, str]:
         found = {}
