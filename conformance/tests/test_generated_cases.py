@@ -15,6 +15,8 @@ from gate_kit import packproof
 from packproof.cases.catalogue import all_cases
 from packproof.model.context import Context
 from packproof.model.outcomes import right
+from packproof.model.results import Finding
+from packproof.runner.search import Search
 
 FAMILIES = [case for case in all_cases().values() if case.family]
 every_family = pytest.mark.parametrize("family", FAMILIES, ids=lambda case: case.id)
@@ -97,6 +99,15 @@ def test_a_fault_that_needs_one_spelling_keeps_it():
     assert search(links.StripsADriveFromTheTargetLate, "tar.generated.entries") == [
         "hardlink-a-todecoy-tdrive"
     ]
+
+
+def test_a_crash_on_a_field_does_not_hide_a_hang_on_one_of_its_values():
+    crashes, hangs = (("both", "strong", ""),), (("both", "strong", "onesfrom8"),)
+    findings = {crashes: Finding("crash", "an index"), hangs: Finding("timeout", "no answer")}
+    search = Search(all_cases()["zip.generated.headers"].family, findings.get)
+    search.run([crashes, (("local", "strong", ""),), hangs])
+    assert list(search.minimal.values()) == [[crashes], [hangs]]
+    assert search.sent == 2
 
 
 def test_a_failure_is_repeated_explained_and_held_by_its_id(tmp_path):

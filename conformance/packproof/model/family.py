@@ -46,6 +46,19 @@ class Family:
                     changed = (*part[:place], self.simpler[word], *part[place + 1 :])
                     yield (*recipe[:index], changed, *recipe[index + 1 :])
 
+    def shrinks_to(self, recipe: Recipe, smaller: Recipe) -> bool:
+        """Stricter than `contains`: a plain word stands only for those that `simpler` turns into it."""
+        parts = iter(recipe)
+        return all(
+            any(
+                all(
+                    word in (other, self.simpler.get(other)) for word, other in zip(wanted, part, strict=True)
+                )
+                for part in parts
+            )
+            for wanted in smaller
+        )
+
     def parse(self, name: str) -> Recipe | None:
         recipe = []
         for text in name.split("."):

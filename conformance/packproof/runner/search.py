@@ -33,7 +33,7 @@ class Search:
             if any(self._costs[kind] >= most for kind, most in _MOST_COSTLY.items()):
                 self.was_cut_short = True
                 return
-            if not any(contains(recipe, known) for known in self._costly):
+            if not any(self._family.shrinks_to(recipe, known) for known in self._costly):
                 self.sent += 1
                 if finding := self._try(recipe):
                     self._consider(recipe, finding)
