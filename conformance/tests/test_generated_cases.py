@@ -40,7 +40,7 @@ def test_there_are_ten_thousand_archives():
 def test_the_order_is_the_same_everywhere():
     """A change here can bring new failures to a user's baseline, so it belongs in the changelog."""
     ids = "\n".join(case.id for family in FAMILIES for case in members(family))
-    assert hashlib.sha256(ids.encode()).hexdigest()[:12] == "cfcbe5881980"
+    assert hashlib.sha256(ids.encode()).hexdigest()[:12] == "ffbcc78919a1"
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_a_fault_that_needs_one_spelling_keeps_it():
 
 
 def test_a_crash_on_a_field_does_not_hide_a_hang_on_one_of_its_values():
-    crashes, hangs = (("both", "strong", ""),), (("both", "strong", "onesfrom8"),)
+    crashes, hangs = (("both", "strong", ""),), (("both", "strong", "ones"),)
     findings = {crashes: Finding("crash", "an index"), hangs: Finding("timeout", "no answer")}
     search = Search(all_cases()["zip.generated.headers"].family, findings.get)
     search.run([crashes, (("local", "strong", ""),), hangs])

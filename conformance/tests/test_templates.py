@@ -109,7 +109,6 @@ def test_a_template_makes_no_sound_implementation_fail(container, tmp_path):
     name = template(tmp_path / "mine", container, Member("top/manifest", b"1"))
     cases = [case for case in all_cases().values() if case.format == container.format and not case.procedure]
     with session_for(Extractor, template=name, generated=20) as session:
-        # The gallery looks for existing links only at the top of the output folder.
         found = [
             session.run(case)
             for case in cases

@@ -76,7 +76,9 @@ def _combinations(
         return first if not first[2] and random.random() < 0.6 else pick(random, sound_values[field])
 
     # The simplest come first, since a program that keeps crashing is not sent the whole family.
-    singles = [(trait,) for trait in sorted(shuffled(traits), key=lambda trait: trait[0] in simpler)]
+    known = set(traits)
+    simplest_first = sorted(shuffled(traits), key=lambda trait: (simpler.get(trait[0]), *trait[1:]) in known)
+    singles = [(trait,) for trait in simplest_first]
     alone = interleaved(
         (2, [*((kind,) for kind in kinds), *filter(is_sound, singles)]),
         (3, filterfalse(is_sound, singles)),
@@ -89,7 +91,7 @@ def _combinations(
         (pick(random, kinds), *map(sound_value, pick(random, sound_pairs))) for _ in range(20_000)
     )
     return interleaved(
-        (11, alone),
+        (12, alone),
         (
             2,
             (

@@ -143,7 +143,8 @@ _TRAITS: Final[list[Part]] = [
     *((header, field, shape) for header in _HEADERS for field in _EXTRAS for shape in _SHAPES),
     *((header, field, value) for header in _HEADERS for field in _FIELDS for value in _NUMBERS),
     *(("central", field, value) for field in _CENTRAL_FIELDS for value in _NUMBERS),
-    *(("both", field, shape) for field in _EXTRAS for shape in _INNER_SHAPES),
+    # Each header has its own parser for these, and a fault in one would hide a fault in the other.
+    *((header, field, shape) for header in _HEADERS[1:] for field in _EXTRAS for shape in _INNER_SHAPES),
     *(("both", field, value) for field in _WIDE_FIELDS for value in _NUMBERS),
     *(("both", field, value) for field in _CLAIMS for value in _CLAIMS[field]),
     *((record, field, value) for record in _RECORDS for field in _RECORDS[record] for value in _NUMBERS),
