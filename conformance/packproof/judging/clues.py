@@ -103,5 +103,12 @@ def _what_was_wrong(result: CaseResult) -> str:
     if result.kind != "content":
         return ""
     if result.op in (*EXTRACTOR_OPERATIONS, LEVEL_READ):
+        if _digests(result, "-") & _digests(result, "+"):
+            return "a file has another name"
         return first if result.files and not _PLAIN_FILE.search(first) else ""
     return " ".join(_PARTICULARS.sub("", _QUOTED.sub("", first)).split())
+
+
+def _digests(result: CaseResult, sign: str) -> set[str]:
+    """Of the files that were missing (-) or unexpected (+)."""
+    return {line.rpartition("(")[2] for line in result.files if line.startswith(sign)}

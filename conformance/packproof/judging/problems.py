@@ -16,6 +16,7 @@ from .clues import Clues
 
 _VERDICTS: Final = get_args(Verdict)
 _SEVERITIES: Final = get_args(Seriousness)
+_WEIGHT_OF_A_NAMED_CAUSE: Final = 5
 _SUCH_AS: Final = ", such as "
 _BY_KIND: Final[dict[str, Seriousness]] = {"escape": "critical", "result": "medium", "leftover": "low"}
 
@@ -69,7 +70,8 @@ class _Group:
             any(result.kind == "escape" for result in self.results),
             not all(map(_is_random, self.results)),
             any(result.verdict != "warn" for result in self.results),
-            not self.is_catch_all,
+            sum(not _is_mixed(result) for result in self.results)
+            * (1 if self.is_catch_all else _WEIGHT_OF_A_NAMED_CAUSE),
             self.cause is not None,
             len(self.results),
         )
@@ -110,7 +112,7 @@ def _joined(groups: list[_Group], clues: Clues) -> list[list[_Group]]:
         own = [result for result in group.results if not _is_random(result)]
         if not own:
             return any(result.kind in ("result", "content", group.results[0].kind) for result in theirs)
-        own = [result for result in own if ".golden." not in result.id] or own  # They mix many traits.
+        own = [result for result in own if not _is_mixed(result)] or own
         if group.cause is leaders[0].cause is None and own[0].requirement == theirs[0].requirement:
             return True
         return clues.linked(own, theirs, len(groups) - len(leaders)) >= len(own) * (
@@ -132,6 +134,11 @@ def _numbered(problem: Problem, namesakes: list[Problem]) -> Problem:
     number = namesakes.index(problem) + 1
     id = f"{problem.id}:{number}" if number > 1 else problem.id
     return replace(problem, id=id, title=problem.title + _SUCH_AS + problem.cases[0])
+
+
+def _is_mixed(result: CaseResult) -> bool:
+    """Unlike a case that was written for one trait, it has several."""
+    return _is_random(result) or ".golden." in result.id or ".generated." in result.id
 
 
 def _is_random(result: CaseResult) -> bool:
@@ -181,6 +188,7 @@ def _problem(groups: list[_Group]) -> Problem:
             _VERDICTS.index(result.verdict),
             result not in groups[0].results,
             not is_example,
+            _is_mixed(result),
             result.id.count("."),
             len(result.id),
             result.id,
