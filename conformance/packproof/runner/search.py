@@ -8,7 +8,7 @@ from typing import Final
 from packproof.model.family import Family, Recipe, contains
 from packproof.model.results import Finding
 
-_MOST_DISTINCT: Final = 10
+_MOST_DISTINCT: Final = 20
 """Of one kind of failure. Past that, a program has enough to mend before more would help."""
 _MOST_SHRINKS: Final = 50
 # A crash costs a restart, and a hang some seconds. The search ends after so many.
