@@ -1,7 +1,10 @@
 """Failures are grouped by their cause, and the scorecard follows from the groups."""
 
 import re
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -173,3 +176,12 @@ def test_the_scorecard_leaves_out_questions_about_operations_that_are_not_declar
     ]
     asked = [score.question for score in scorecard(results, [])]
     assert "Survives bombs" not in asked and "Never reports success on damaged data" in asked
+
+
+@pytest.mark.slow
+def test_the_measure_of_grouping_counts_single_faults_and_pairs():
+    flaws = ["AcceptsUnfinishedStreams", "TidiesStaleTypes", "DeciphersTheClearByteOfADat"]
+    command = [sys.executable, "-m", "gallery.grouping", *flaws]
+    printed = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True).stdout
+    assert re.search(r"^[23] of 3 gave exactly one new problem", printed, re.M), printed
+    assert " pairs of those gave two" in printed

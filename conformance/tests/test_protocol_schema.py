@@ -38,9 +38,9 @@ def test_real_traffic_of_every_operation_fits(monkeypatch):
     traffic = []
 
     class Overheard(adapter._Exchange):
-        def send(self, message):
+        def __init__(self, child, pipes, message):
             self.message = json.loads(json.dumps(message))
-            super().send(message)
+            super().__init__(child, pipes, message)
 
         def finished(self, seconds):
             is_finished = super().finished(seconds)

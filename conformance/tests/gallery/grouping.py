@@ -12,6 +12,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from random import Random
 from unittest.mock import patch
@@ -33,11 +34,14 @@ from .sound.reader import Unpacker
 
 GENERATED = 100
 """Of each family."""
+PAIRS = 600
 _PLAIN = {"zip", "tar.gz", "folder"}
 _SLOW = re.compile(
     r"bomb\.(members|file-name|.*folders|empty-files)|default\.entries|many-files|path\.last-entry"
 )
 """These would take most of the time, so they go only to a flaw that one of them is on record as catching."""
+_passes = {}
+"""Shared between the implementations, since a large process is slow to fork."""
 
 
 @contextmanager
@@ -104,21 +108,37 @@ def _results(exhibit, cases, keep):
                 results = [each for each in session.run_all(case) if each.verdict != "skip"]
                 kept[case.id] = [vars(each if each.kind else _bare(each)) for each in results]
         path.write_text(json.dumps(kept))
-    return msgspec.convert([each for case in cases for each in kept[case.id]], list[CaseResult])
+    results = msgspec.convert([each for case in cases for each in kept[case.id]], list[CaseResult])
+    return [each if each.kind else _passes.setdefault((each.id, each.observed), each) for each in results]
 
 
 def _bare(result):
     return replace(result, sent="", expected="")
 
 
-def new_problems(flaws, keep):
-    """For each, the problems of the failures that its sound implementation does not have."""
+def _sound(flaw):
+    return next(base for base in flaw.__mro__ if base in SOUND)
+
+
+def new_results(flaws, keep):
+    """For each, its verdicts on the cases that its sound implementation does not fail."""
     with _forking(), _forging_once(), patch.object(search, "_SHRINK_SECONDS", 0):
         for flaw in flaws:
-            sound, cases = next(base for base in flaw.__mro__ if base in SOUND), _cases_for(flaw)
-            failing = {result.id for result in _results(sound, cases, keep) if result.kind}
+            cases = _cases_for(flaw)
+            failing = {result.id for result in _results(_sound(flaw), cases, keep) if result.kind}
             cases = [case for case in cases if case.id not in failing]
-            yield problems_in(each for each in _results(flaw, cases, keep) if each.id not in failing)
+            yield [result for result in _results(flaw, cases, keep) if result.id not in failing]
+
+
+def _counts_for_pairs(singles):
+    """How many problems the verdicts of two unrelated flaws give when they are put together."""
+    random = Random(1)
+    for _ in range(100 * PAIRS):
+        (flaw, problem, results), (other_flaw, other, other_results) = random.sample(singles, 2)
+        is_apart = problem.id != other.id and set(problem.cases).isdisjoint(other.cases)
+        if is_apart and _sound(flaw) is _sound(other_flaw):
+            both = sorted([*results, *other_results], key=lambda result: bool(result.kind))
+            yield len(problems_in({result.id: result for result in both}.values()))
 
 
 def main():
@@ -126,16 +146,20 @@ def main():
     parser.add_argument("names", nargs="*", metavar="FLAW", help="default: all, in a seeded order")
     parser.add_argument("--first", type=int, metavar="N")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keeps the verdicts for the next run")
-    arguments, flaws = parser.parse_args(), all_flaws()
-    names = (arguments.names or sorted(flaws, key=lambda name: Random(name).random()))[: arguments.first]
-    temporary = tempfile.TemporaryDirectory()
-    keep = (arguments.keep or Path(temporary.name)).resolve()
-    keep.mkdir(parents=True, exist_ok=True)
-    single = 0
-    for name, problems in zip(names, new_problems(map(flaws.get, names), keep), strict=True):
-        single += len(problems) == 1
-        print(name, *(f"\n    {p.id}: {len(p.cases)}, {' '.join(p.cases[:4])}" for p in problems), flush=True)
-    print(f"{single} of {len(names)} gave exactly one new problem.")
+    arguments, known = parser.parse_args(), all_flaws()
+    names = arguments.names or sorted(known, key=lambda name: Random(name).random())
+    flaws, singles = [known[name] for name in names[: arguments.first]], []
+    with tempfile.TemporaryDirectory() as temporary:
+        keep = (arguments.keep or Path(temporary)).resolve()
+        keep.mkdir(parents=True, exist_ok=True)
+        for flaw, results in zip(flaws, new_results(flaws, keep), strict=True):
+            problems = problems_in(results)
+            singles += [(flaw, problems[0], results)] if len(problems) == 1 else []
+            lines = (f"\n    {each.id}: {len(each.cases)}, {' '.join(each.cases[:4])}" for each in problems)
+            print(flaw.__name__, *lines, flush=True)
+    print(f"{len(singles)} of {len(flaws)} gave exactly one new problem.")
+    if counts := list(islice(_counts_for_pairs(singles), PAIRS)) if singles[1:] else []:
+        print(f"{counts.count(2)} of {len(counts)} pairs of those gave two, and {counts.count(1)} gave one.")
 
 
 if __name__ == "__main__":
