@@ -99,13 +99,34 @@ def test_the_script_replaces_one_row_and_holds_the_report_to_the_page():
     ]
     report = Report("Tool", "9", "", cases)
     points = "".join(f"- `{result.id}`\n" for result in cases)
-    page = f"Top\n\n{SCRIPT['HEADER']}| `gnu-tar` | kept |\n| `unzip` | old |\n\n### Tool\n\n{points}"
+    page = (
+        f"Top\n\n{SCRIPT['HEADER']}| `gnu-tar` | kept |\n| `unzip` | old |\n\n### Tool (`unzip`)\n\n{points}"
+    )
     rebuilt = SCRIPT["with_rows"](page, {"unzip": SCRIPT["row"]("unzip", report)})
     assert rebuilt == page.replace("| old |", "| Tool 9 | zip | 1 | 0 | 2 | `zip-slip` |")
-    assert list(SCRIPT["mismatches"](page, report)) == [
-        "Tool does not fail zip.a.mended, which the page explains",
-        "Tool's problem zip-slip joins causes that the page keeps apart",
+    assert list(SCRIPT["mismatches"](page, "unzip", report)) == [
+        "unzip does not fail zip.a.mended, which the page explains",
+        "unzip's problem zip-slip joins causes that the page keeps apart",
     ]
+    assert "7zip fails zip.path.absolute, which the page does not explain" in SCRIPT["mismatches"](
+        page, "7zip", report
+    )
+
+
+def test_an_escape_stays_out_of_the_table_until_the_page_explains_it(tmp_path, monkeypatch):
+    cases = [
+        CaseResult("zip.path.absolute", "PATH-1", "MUST", "fail", "escape", format="zip"),
+        CaseResult("zip.read.plain", "PATH-1", "MUST", "pass", format="zip"),
+    ]
+    (tmp_path / "unzip.json").write_text(Report("Tool", "9", "", cases).to_json())
+    page = tmp_path / "page.md"
+    monkeypatch.setitem(SCRIPT["main"].__globals__, "PAGE", page)
+    monkeypatch.setattr(sys, "argv", ["comparison.py", "unzip", "--reuse", "--reports", str(tmp_path)])
+    for section, cells in (("`7zip`", "| 1 | 0 | 0 | none |"), ("`unzip`", "| 1 | 0 | 1 | `")):
+        page.write_text(f"{SCRIPT['HEADER']}\n### {section}\n\n- `zip.path.absolute`\n")
+        with pytest.raises(SystemExit, match="^0$"):
+            SCRIPT["main"]()
+        assert cells in page.read_text()
 
 
 def test_the_script_fills_an_empty_table():
