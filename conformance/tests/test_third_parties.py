@@ -124,7 +124,7 @@ def test_an_escape_stays_out_of_the_table_until_the_page_explains_it(tmp_path, m
     monkeypatch.setattr(sys, "argv", ["comparison.py", "unzip", "--reuse", "--reports", str(tmp_path)])
     for section, cells in (("`7zip`", "| 1 | 0 | 0 | none |"), ("`unzip`", "| 1 | 0 | 1 | `")):
         page.write_text(f"{SCRIPT['HEADER']}\n### {section}\n\n- `zip.path.absolute`\n")
-        with pytest.raises(SystemExit, match="^0$"):
+        with pytest.raises(SystemExit, match=r"^0$"):
             SCRIPT["main"]()
         assert cells in page.read_text()
 
