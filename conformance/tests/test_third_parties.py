@@ -88,7 +88,8 @@ def test_a_wrong_choice_is_explained():
 
 
 def test_the_page_names_only_cases_that_exist():
-    assert set() < set(SCRIPT["CASE_ID"].findall(PAGE)) <= set(all_cases())
+    named = SCRIPT["CASE_ID"].findall(PAGE)
+    assert named and [id for id in named if id not in all_cases()] == []
 
 
 def test_the_script_replaces_one_row_and_holds_the_report_to_the_page():
