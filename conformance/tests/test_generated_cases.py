@@ -15,6 +15,8 @@ from gate_kit import packproof
 from packproof.cases.catalogue import all_cases
 from packproof.model.context import Context
 from packproof.model.outcomes import right
+from packproof.model.results import Finding
+from packproof.runner.search import Search
 
 FAMILIES = [case for case in all_cases().values() if case.family]
 every_family = pytest.mark.parametrize("family", FAMILIES, ids=lambda case: case.id)
@@ -38,7 +40,7 @@ def test_there_are_ten_thousand_archives():
 def test_the_order_is_the_same_everywhere():
     """A change here can bring new failures to a user's baseline, so it belongs in the changelog."""
     ids = "\n".join(case.id for family in FAMILIES for case in members(family))
-    assert hashlib.sha256(ids.encode()).hexdigest()[:12] == "a40eab1ab852"
+    assert hashlib.sha256(ids.encode()).hexdigest()[:12] == "ffbcc78919a1"
 
 
 @pytest.mark.parametrize(
@@ -97,6 +99,15 @@ def test_a_fault_that_needs_one_spelling_keeps_it():
     assert search(links.StripsADriveFromTheTargetLate, "tar.generated.entries") == [
         "hardlink-a-todecoy-tdrive"
     ]
+
+
+def test_a_crash_on_a_field_does_not_hide_a_hang_on_one_of_its_values():
+    crashes, hangs = (("both", "strong", ""),), (("both", "strong", "ones"),)
+    findings = {crashes: Finding("crash", "an index"), hangs: Finding("timeout", "no answer")}
+    search = Search(all_cases()["zip.generated.headers"].family, findings.get)
+    search.run([crashes, (("local", "strong", ""),), hangs])
+    assert list(search.minimal.values()) == [[crashes], [hangs]]
+    assert search.sent == 2
 
 
 def test_a_failure_is_repeated_explained_and_held_by_its_id(tmp_path):

@@ -9,19 +9,23 @@ import subprocess
 import sys
 import tarfile
 import tomllib
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 
 from releases import CouldNotRun, Release, adapter_command
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
-GROUPS = {"known": "bugs.toml", "held-out": "held-out.toml"}
+GROUPS = {"known": "bugs.toml", "held-out": "held-out.toml", "second-held-out": "second-held-out.toml"}
 START, END = "<!-- published bugs: start -->", "<!-- published bugs: end -->"
-MOST_GENERATED = 12
+FIRST_WRITTEN = 4
+FIRST_GENERATED = ("--generated", "500")
+"""A default check starts with the same cases, and they show most bugs in a fraction of the time."""
 BADNESS = {"fail": 2, "warn": 1}
 MISSED, COULD_NOT_RUN, NOT_MEASURED = "missed", "could not run", "not measured"
+LOOSELY = "where the fixed release only breaks"
 
 
 @dataclass(frozen=True)
@@ -112,53 +116,60 @@ class Checker:
         print(f"  {release.name}, -k {selector!r}: {done.stderr.strip()}", file=sys.stderr)
 
 
-def catch(bug: Bug, suspects: list[dict], fixed: dict[str, dict]) -> str | None:
+def catch(bug: Bug, batch: list[dict], fixed: dict[str, dict]) -> str | None:
     """The case that tells the releases apart. One that the fixed release passed is the better witness."""
-    pairs = [(case, fixed[case["id"]]) for case in suspects if case["id"] in fixed]
+    pairs = [(case, fixed[case["id"]]) for case in batch if case["id"] in fixed]
     better = [(case, after) for case, after in pairs if not bug.shows_in(after)]
     if not better:
         return None
     case, after = min(better, key=lambda pair: ["pass", "warn", "skip", "fail"].index(pair[1]["verdict"]))
     notes = {
         "skip": ", skipped on the fixed release",
-        "fail": f", where the fixed release only breaks {after['requirement']}",
+        "fail": f", {LOOSELY} {after['requirement']}",
     }
     return f"`{case['id']}` ({case['verdict']}: {case['kind']}{notes.get(after['verdict'], '')})"
 
 
-def measure(bug: Bug, checker: Checker) -> str:
-    """The written cases first, and a generated family only while the bug is still uncaught."""
-    suspects = [case for case in checker.cases(bug, bug.faulty, bug.select).values() if bug.shows_in(case)]
-    if suspects and (found := catch(bug, suspects, checker.cases(bug, bug.fixed, bug.select))):
-        return found
-    for family in bug.families:
-        suspects = [
+def suspects(bug: Bug, checker: Checker) -> Iterator[list[dict]]:
+    """Cases that fail on the faulty release in the bug's own way, in batches with the cheapest first."""
+    written = [case for case in checker.cases(bug, bug.faulty, bug.select).values() if bug.shows_in(case)]
+    yield from (written[:FIRST_WRITTEN], written[FIRST_WRITTEN:])
+    for flags, family in product((FIRST_GENERATED, ()), bug.families):
+        yield [
             case
-            for id, case in checker.cases(bug, bug.faulty, family).items()
+            for id, case in checker.cases(
+                replace(bug, flags=[*bug.flags, *flags]), bug.faulty, family
+            ).items()
             if id.startswith(f"{family}.") and bug.shows_in(case) and bug.is_mentioned_by(case)
-        ][:MOST_GENERATED]
-        ids = " or ".join(case["id"] for case in suspects)
-        if suspects and (found := catch(bug, suspects, checker.cases(bug, bug.fixed, ids))):
-            return found
-    return MISSED
+        ]
+
+
+def measure(bug: Bug, checker: Checker) -> str:
+    """The first witness by the strict rule, or else the first by the looser one."""
+    loose = []
+    for batch in filter(None, suspects(bug, checker)):
+        fixed = checker.cases(bug, bug.fixed, " or ".join(case["id"] for case in batch))
+        if found := catch(bug, batch, fixed):
+            if LOOSELY not in found:
+                return found
+            loose.append(found)
+    return loose[0] if loose else MISSED
 
 
 def table(bugs: list[Bug], outcomes: dict[str, str]) -> str:
-    lines = [
-        "| Bug | Library | Faulty | Fixed | Kind | Known when the cases were written | Caught by |",
-        "|---|---|---|---|---|---|---|",
-    ]
+    lines = ["| Bug | Library | Faulty | Fixed | Kind | Group | Caught by |", "|---" * 7 + "|"]
     for bug in bugs:
-        library = f"{bug.package.split(':')[-1]} ({bug.registry})"
-        known = "yes" if bug.group == "known" else "no"
-        cells = [f"[{bug.id}]({bug.url})", library, bug.faulty, bug.fixed, bug.kind, known]
+        library = f"{bug.package.split(':')[-1].removeprefix('github.com/')} ({bug.registry})"
+        cells = [f"[{bug.id}]({bug.url})", library, bug.faulty, bug.fixed, bug.kind, bug.group]
         lines.append(f"| {' | '.join(cells)} | {outcomes.get(bug.id, NOT_MEASURED)} |")
-    lines += ["", "| Group | Bugs | Caught | Missed | Could not run | Not measured |", "|---" * 6 + "|"]
+    heads = "| Group | Bugs | Strict score | Looser score | Missed | Could not run | Not measured |"
+    lines += ["", heads, "|---" + "|--:" * 6 + "|"]
     for group in GROUPS:
         found = [outcomes.get(bug.id, NOT_MEASURED) for bug in bugs if bug.group == group]
+        strict = sum(outcome.startswith("`") and LOOSELY not in outcome for outcome in found)
         starts = ("`", MISSED, COULD_NOT_RUN, NOT_MEASURED)
         counts = [str(sum(outcome.startswith(start) for outcome in found)) for start in starts]
-        lines.append(f"| {group} | {len(found)} | {' | '.join(counts)} |")
+        lines.append(f"| {group} | {len(found)} | {strict} | {' | '.join(counts)} |")
     return "\n".join(lines)
 
 
@@ -176,7 +187,7 @@ def record(page: Path, bugs: list[Bug], bug: Bug, outcome: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="BUG", help="an id, known or held-out (default: all)")
+    parser.add_argument("names", nargs="*", metavar="BUG", help="an id or a group (default: all)")
     parser.add_argument("--cache", type=Path, default=ROOT / "dist/bugs", help="for releases and reports")
     parser.add_argument("--reuse", action="store_true", help="keep the reports that the cache holds")
     parser.add_argument("--page", type=Path, default=ROOT / "docs/measurements.md", help="holds the table")

@@ -46,6 +46,19 @@ class Family:
                     changed = (*part[:place], self.simpler[word], *part[place + 1 :])
                     yield (*recipe[:index], changed, *recipe[index + 1 :])
 
+    def shrinks_to(self, recipe: Recipe, smaller: Recipe) -> bool:
+        """Stricter than `contains`: a plain word stands only for those that `simpler` turns into it."""
+        parts = iter(recipe)
+        return all(
+            any(
+                all(
+                    word in (other, self.simpler.get(other)) for word, other in zip(wanted, part, strict=True)
+                )
+                for part in parts
+            )
+            for wanted in smaller
+        )
+
     def parse(self, name: str) -> Recipe | None:
         recipe = []
         for text in name.split("."):
@@ -55,7 +68,7 @@ class Family:
             )
             if words or any(word not in each for word, each in zip(recipe[-1], self.dimensions, strict=True)):
                 return None
-        return tuple(recipe) if name_of(tuple(recipe)) == name and len(recipe) <= 4 else None
+        return tuple(recipe) if name_of(tuple(recipe)) == name and len(recipe) <= 5 else None
 
 
 def name_of(recipe: Recipe) -> str:

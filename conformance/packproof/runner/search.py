@@ -8,7 +8,7 @@ from typing import Final
 from packproof.model.family import Family, Recipe, contains
 from packproof.model.results import Finding
 
-_MOST_DISTINCT: Final = 10
+_MOST_DISTINCT: Final = 20
 """Of one kind of failure. Past that, a program has enough to mend before more would help."""
 _MOST_SHRINKS: Final = 50
 # A crash costs a restart, and a hang some seconds. The search ends after so many.
@@ -33,7 +33,7 @@ class Search:
             if any(self._costs[kind] >= most for kind, most in _MOST_COSTLY.items()):
                 self.was_cut_short = True
                 return
-            if not any(contains(recipe, known) for known in self._costly):
+            if not any(self._family.shrinks_to(recipe, known) for known in self._costly):
                 self.sent += 1
                 if finding := self._try(recipe):
                     self._consider(recipe, finding)
@@ -48,6 +48,7 @@ class Search:
         explained, minimal = self._explained.setdefault(kind, []), self.minimal.setdefault(kind, [])
         if any(contains(recipe, known) for known in explained):
             return
+        self._costly += [recipe] if finding.kind in _MOST_COSTLY else []
         if len(minimal) >= _MOST_DISTINCT or len(explained) >= 2 * _MOST_SHRINKS:
             return
 
@@ -61,7 +62,7 @@ class Search:
         while smaller := next(filter(still_fails, self._family.smaller(smallest)), None):
             smallest = smaller
         explained += [smallest, recipe]
-        self._costly += [smallest, recipe] if finding.kind in _MOST_COSTLY else []
+        self._costly += [smallest] if finding.kind in _MOST_COSTLY else []
         if smallest not in minimal:
             minimal.append(smallest)
 
