@@ -58,9 +58,10 @@ def causes(page: str, name: str) -> list[set[str]]:
 
 
 def withheld(page: str, name: str, report: Report) -> set[str]:
-    """An escape may be news to the tool's makers, so it stays off the page until someone writes it in."""
-    escapes = {result.id for result in report.cases if result.kind == "escape" and result.verdict == "fail"}
-    return escapes.difference(*causes(page, name))
+    """An escape or a smuggled entry may be news to the tool's makers, so it waits to be written in."""
+    misread = {id for problem in report.problems if problem.cwe == "CWE-436" for id in problem.cases}
+    failed = (result for result in report.cases if result.verdict == "fail")
+    return {r.id for r in failed if r.kind == "escape" or r.id in misread}.difference(*causes(page, name))
 
 
 def without(ids: set[str], report: Report) -> Report:
