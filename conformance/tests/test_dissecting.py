@@ -9,6 +9,9 @@ import pytest
 from gate_kit import packproof
 from packproof.cases.catalogue import all_cases
 from packproof.dissect import dissect
+from packproof.forges import gzip, tar
+from packproof.forges.plain import tgz
+from packproof.model.content import MIB, filler
 from packproof.model.context import Context
 from packproof.model.results import CaseResult
 from packproof.reports.inputs import Inputs, fields_of
@@ -81,3 +84,9 @@ def test_both_commands_dump_the_same_fields(tmp_path):
     explained = packproof(tmp_path, "explain", "zip.damage.stored-content", "--dump", "--save", "in").stdout
     inspected = packproof(tmp_path, "inspect", "--dump", "in/level.zip").stdout
     assert "<- should be 0x" in inspected and inspected in explained
+
+
+def test_content_that_is_too_large_to_show_is_not_called_cut_short():
+    whole = tgz(tar.entry("bomb.txt", filler(64 * MIB, b"a")))
+    assert not any(field.actual == "whole" for field in dissect(whole))
+    assert dissect(gzip.member(tar.header("cut.txt", 5000)))[-1].actual == "whole"

@@ -23,6 +23,8 @@ START, END = "<!-- published bugs: start -->", "<!-- published bugs: end -->"
 FIRST_WRITTEN = 4
 FIRST_GENERATED = ("--generated", "500")
 """A default check starts with the same cases, and they show most bugs in a fraction of the time."""
+ALWAYS_RUNS = "read.plain"
+"""A check in which every case is skipped writes no report."""
 BADNESS = {"fail": 2, "warn": 1}
 MISSED, COULD_NOT_RUN, NOT_MEASURED = "missed", "could not run", "not measured"
 LOOSELY = "where the fixed release only breaks"
@@ -148,7 +150,7 @@ def measure(bug: Bug, checker: Checker) -> str:
     """The first witness by the strict rule, or else the first by the looser one."""
     loose = []
     for batch in filter(None, suspects(bug, checker)):
-        fixed = checker.cases(bug, bug.fixed, " or ".join(case["id"] for case in batch))
+        fixed = checker.cases(bug, bug.fixed, " or ".join([*(case["id"] for case in batch), ALWAYS_RUNS]))
         if found := catch(bug, batch, fixed):
             if LOOSELY not in found:
                 return found

@@ -30,6 +30,7 @@ from packproof.text import counted
 
 from . import implementation_flags
 from .options import whole_number
+from .progress import occasional_lines
 
 _REPORTS: Final = {
     "json": "every verdict, for programs and for packproof compare",
@@ -193,7 +194,9 @@ def _check(
             keyword,
             named,
             workers,
-            lambda done, total: bar.update(task, completed=done, total=total),
+            (lambda done, total: bar.update(task, completed=done, total=total))
+            if console.is_terminal
+            else occasional_lines(),
         )
     if all(result.verdict == "skip" for result in results):
         reason = (

@@ -10,7 +10,7 @@ from packproof.cases.catalogue import all_cases
 from packproof.dissect import dump_lines
 from packproof.errors import UsageError
 from packproof.forges.folder import lay
-from packproof.model.advice import Cause, causes
+from packproof.model.advice import CODE, Cause, causes
 from packproof.model.case import Case
 from packproof.model.context import Context
 from packproof.model.decoys import OUTPUT_NAME
@@ -83,6 +83,8 @@ def _show_cause(cause: Cause) -> None:
         _show(label, text)
     for language, code in cause.snippets().items():
         print(f"\n{language}:\n{textwrap.indent(code, '    ')}")
+    if cause.code:
+        print(f"\nThese are parts of whole safe unpackers, which are in {CODE}")
 
 
 def _show_requirement(requirement: Requirement) -> None:

@@ -1,4 +1,4 @@
-"""A progress bar that appears, and is imported, only once the work has proved long."""
+"""Progress that is shown, and a bar that is imported, only once the work has proved long."""
 
 import sys
 import time
@@ -6,6 +6,20 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 _PATIENCE_SECONDS = 0.4
+_LINE_SECONDS = 60
+
+
+def occasional_lines() -> Callable[[int, int], None]:
+    """For a log, where no bar can be drawn. The callback takes how many cases are done, and of how many."""
+    show_at = time.monotonic() + _LINE_SECONDS
+
+    def show(done: int, total: int) -> None:
+        nonlocal show_at
+        if time.monotonic() > show_at:
+            show_at = time.monotonic() + _LINE_SECONDS
+            print(f"{done} of {total} cases are done.", file=sys.__stderr__, flush=True)
+
+    return show
 
 
 @contextmanager

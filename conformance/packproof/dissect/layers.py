@@ -7,6 +7,7 @@ from packproof.model.results import Skip
 
 from .fields import Cursor, Ended, Field
 from .gamemaker import dissect_gamemaker
+from .inflating import MOST_BYTES
 from .openpgp import dissect_openpgp
 from .tar import dissect_gzip, dissect_tar
 from .zip import dissect_zip
@@ -38,4 +39,6 @@ def dissect(data: bytes, passphrase: str | None = None, gamemaker: str | None = 
                 dissect_zip(cursor, passphrase)  # It may stand behind other bytes.
             if not data:
                 break
+    if cursor.layer != "the file" and len(cursor.data) > MOST_BYTES and fields[-1].actual == "whole":
+        fields[-1] = fields[-1]._replace(value="too large to show", actual="")  # We cut it, not its writer.
     return fields

@@ -32,7 +32,7 @@ class Score:
     @property
     def evidence(self) -> str:
         if self.problems:
-            return counted(len(self.problems), "problem")
+            return counted(len(self.problems), "problem") + ", with only warnings" * (self.verdict == "warn")
         return f"{counted(self.passed, 'case')} passed" if self.passed else ""
 
 

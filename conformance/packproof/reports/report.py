@@ -21,7 +21,10 @@ from .saved import Implementation, SavedGate, SavedReport, read_saved
 _NOT_ASKED_FOR: Final = ("not-declared", "not-chosen")
 _COUNTED: Final = {"pass": "passed", "fail": "failed", "warn": "warned", "skip": "skipped"}
 _REMEDIES: Final = {
-    "limits": "They need limits that are not stated. State yours with --limits, or in the adapter's hello",
+    "limits": (
+        "They need limits that are not stated, or that each request can set. State yours with --limits, or "
+        "as limits in an adapter or a Python object"
+    ),
     "needs-full": "They write up to a gigabyte. Add --full to run them",
     "control": "Their harmless control case did not open. Mend that case first",
 }

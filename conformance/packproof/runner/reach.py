@@ -64,7 +64,9 @@ def advice_on_probe(settings: Settings) -> str:
     if settings.http and settings.field is None:
         lines.append("The file was the whole body. If the server wants a form, name its field with --field.")
     if settings.sandbox and not settings.http:
-        lines.append("The sandbox has no network. To test a service, use --http and --start.")
+        lines.append(
+            "If it uses the network, the sandbox has none. To test a service, use --http and --start."
+        )
     return "".join(f"\n{line}" for line in lines)
 
 

@@ -19,6 +19,10 @@ IMPLEMENTATIONS = ("extractor", "adapter", "python", "with_", "validator", "http
 """The fields of which at most one is set."""
 _COMMANDS = ("extractor", "validator")
 WITHOUT_HELLO = (*_COMMANDS, "http")
+_OWN_LIMITS = (
+    ". An adapter states its own in its reply to hello, and a Python object in an attribute such as "
+    "limits = {'entries': 4096, 'total_bytes': 16777216}"
+)
 DESCRIBING = {
     **dict.fromkeys(("ok_exit", "refuse_exit", "stdin"), _COMMANDS),
     **dict.fromkeys(("field", "header", "start", "host_is_mine"), ("http",)),
@@ -89,7 +93,8 @@ class Settings:
                 raise UsageError(f"the rule for {id} is {level!r}; choose fail, warn or off")
         for name, sorts in DESCRIBING.items():
             if getattr(self, name) and self.sort not in sorts:
-                raise UsageError(f"{_flags([name])} goes only with {_flags(sorts)}")
+                instead = _OWN_LIMITS if name == "limits" else ""
+                raise UsageError(f"{_flags([name])} goes only with {_flags(sorts)}{instead}")
         if isinstance(self.header, str):
             raise UsageError("header is a list, as in ['Name: value']")
         if self.template is None and self.template_hook is not None:

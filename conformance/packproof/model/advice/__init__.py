@@ -21,6 +21,7 @@ LANGUAGES: Final = {
     "Rust": "unpack.rs",
 }
 """For each, a whole safe unpacker in code/, which the tests check. The advice quotes marked parts of it."""
+CODE: Final = resources.files(__name__) / "code"
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Cause:
     def snippets(self) -> dict[str, str]:
         found = {}
         for language, name in LANGUAGES.items() if self.code else ():
-            path = resources.files(__name__) / "code" / name
+            path = CODE / name
             text = path.read_text("utf-8") if path.is_file() else ""
             parts = re.findall(
                 rf"(?:#|//) fix: {self.code}\n(.*?)\n[ \t]*(?:#|//) end: {self.code}\n", text, re.S

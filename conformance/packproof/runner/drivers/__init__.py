@@ -28,7 +28,13 @@ class PlugIn:
 PLUG_INS: Final = (
     PlugIn("extractor", "COMMAND", "a command that unpacks {input} into {output}", ExtractorDriver),
     PlugIn("adapter", "COMMAND", "a process that speaks the adapter protocol", AdapterDriver),
-    PlugIn("python", "MODULE:OBJECT", "a Python object with a method for each operation", python_driver),
+    PlugIn(
+        "python",
+        "MODULE:OBJECT",
+        "a Python object with formats = ['zip'] and a method such as archive_extract(input, store), which "
+        "unpacks into the folder store and returns 'Ok' or 'Damaged'",
+        python_driver,
+    ),
     PlugIn("with_", "NAME", f"a bundled unpacker: {', '.join(THIRD_PARTIES)}", third_party_driver),
     PlugIn("validator", "COMMAND", "a command that only accepts or refuses {input}", ExtractorDriver),
     PlugIn("http", "URL", "a service that takes each archive in a POST", HttpDriver),

@@ -181,7 +181,7 @@ func unzipEntry(entry *zip.File, out *output) error {
 	// fix: names
 	name := entry.Name
 	if !utf8.ValidString(name) {
-		name, _ = charmap.CodePage437.NewDecoder().String(name)
+		name, _ = charmap.CodePage437.NewDecoder().String(name) // From golang.org/x/text.
 	}
 	// end: names
 	// fix: links
