@@ -16,8 +16,9 @@ from packproof.text import quoted
 _REFUSAL: Final = re.compile(
     r"(?:a refusal|the refusal \w+) \((.*?)\)(?:, with (?:the file|\d+ files|no files).*)?$"
 )
-_PARTICULARS: Final = re.compile(r"\S*[/\\\[]\S*|\S+\.\w+\S*|\d+")
-"""Paths, file names, places in a document and numbers."""
+_PARTICULAR: Final = re.compile(r"[/\\\[]|.\.\w")
+"""Is found in a path, a file name or a place in a document."""
+_MOST_LETTERS: Final = 1000
 _QUOTED: Final = re.compile(r"""(?<!\w)(['"]).*?\1(?!\w)""")
 _PLAIN_FILE: Final = re.compile("|".join(re.escape(quoted(name)) for name in (*PLAIN, "notes.txt")))
 _SMALL_WORD: Final = re.compile(r"an?|and|as|at|by|for|in|is|its?|not?|of|on|only|the|to|with")
@@ -49,9 +50,7 @@ class Clues:
         if result.kind != "result" or not (complaint := _complaint(result)):
             return ""
         if complaint in self._stock_complaints or complaint.startswith("exit status"):
-            return " ".join(
-                dict.fromkeys(_PARTICULARS.sub("", " ".join(result.log.splitlines()[-_LOG_LINES:])).split())
-            )
+            return " ".join(dict.fromkeys(_words(" ".join(result.log.splitlines()[-_LOG_LINES:]))))
         return complaint
 
     def linked(self, some: Sequence[CaseResult], others: Sequence[CaseResult], rivals: int) -> int:
@@ -91,8 +90,13 @@ def _traits(id: str) -> frozenset[str]:
 
 
 def _complaint(result: CaseResult) -> str:
-    found = _REFUSAL.match(result.observed)
-    return _PARTICULARS.sub("", found[1]).strip() if found else ""
+    found = _REFUSAL.match(result.observed[:_MOST_LETTERS])
+    return " ".join(_words(found[1])) if found else ""
+
+
+def _words(text: str) -> list[str]:
+    """Without the names and numbers that differ from case to case."""
+    return re.sub(r"\d+", "", " ".join(word for word in text.split() if not _PARTICULAR.search(word))).split()
 
 
 def _what_was_wrong(result: CaseResult) -> str:
@@ -106,7 +110,7 @@ def _what_was_wrong(result: CaseResult) -> str:
         if _digests(result, "-") & _digests(result, "+"):
             return "a file has another name"
         return first if result.files and not _PLAIN_FILE.search(first) else ""
-    return " ".join(_PARTICULARS.sub("", _QUOTED.sub("", first)).split())
+    return " ".join(_words(_QUOTED.sub("", first[:_MOST_LETTERS])))
 
 
 def _digests(result: CaseResult, sign: str) -> set[str]:

@@ -115,9 +115,8 @@ def _joined(groups: list[_Group], clues: Clues) -> list[list[_Group]]:
         own = [result for result in own if not _is_mixed(result)] or own
         if group.cause is leaders[0].cause is None and own[0].requirement == theirs[0].requirement:
             return True
-        return clues.linked(own, theirs, len(groups) - len(leaders)) >= len(own) * (
-            0.5 if group.is_catch_all else 1
-        )
+        needed = len(own) / 2 if group.is_catch_all else len(own)
+        return clues.linked(own, theirs, len(groups) - len(leaders)) >= needed
 
     joined: list[list[_Group]] = []
     for group in sorted(groups, key=lambda group: group.claim, reverse=True):
@@ -181,12 +180,13 @@ def _crash_words(result: CaseResult) -> str:
 def _problem(groups: list[_Group]) -> Problem:
     """The first group names the problem, and gives its example."""
     id, cause = groups[0].id, groups[0].cause
+    group_of = {result.id: group for group in groups for result in group.results}
 
     def simplicity(result: CaseResult) -> tuple[object, ...]:
         is_example = cause is not None and bool(re.search(cause.example, result.id))
         return (
             _VERDICTS.index(result.verdict),
-            result not in groups[0].results,
+            group_of[result.id] is not groups[0],
             not is_example,
             _is_mixed(result),
             result.id.count("."),
@@ -198,7 +198,7 @@ def _problem(groups: list[_Group]) -> Problem:
     first = results[0]
     answers: dict[str, Verdict] = {}
     for result in results:
-        own = next(group.cause for group in groups if result in group.results)
+        own = group_of[result.id].cause
         answers.setdefault(own.question if own else question_for(result.requirement), result.verdict)
     make = partial(
         Problem,

@@ -113,16 +113,21 @@ class Launcher:
 def tree(child: Child) -> list[psutil.Process]:
     try:
         root = psutil.Process(child.pid)
-        return [root] if _is_childless(child.pid) else [root, *root.children(recursive=True)]
+        try:
+            return [root, *map(psutil.Process, _descendants(child.pid))]
+        except (OSError, psutil.Error):  # This host does not list them, or one has just ended.
+            return [root, *root.children(recursive=True)]
     except psutil.Error:
         return []
 
 
-def _is_childless(pid: int) -> bool:
-    """psutil reads every process on the machine to find a child. Linux can say at once that there is none."""
-    with suppress(OSError):
-        return not any(Path(task, "children").read_bytes() for task in os.scandir(f"/proc/{pid}/task"))
-    return False
+def _descendants(pid: int) -> list[int]:
+    """psutil reads every process on the machine to find a child. Linux can name them at once."""
+    found = [pid]
+    for parent in found:
+        for task in os.listdir(f"/proc/{parent}/task"):
+            found += map(int, Path(f"/proc/{parent}/task/{task}/children").read_bytes().split())
+    return found[1:]
 
 
 def kill_tree(child: Child) -> None:
