@@ -17,7 +17,7 @@ from unpackers import BUILDERS, CODE
 
 QUOTING = [cause for cause in causes().values() if cause.code]
 
-BOMBS = {"zip.bomb.size-understated", "tar.bomb.pax-header"}
+BOMBS = {"zip.bomb.size-understated", "tar.bomb.pax-header", "tar.bomb.pax-digits"}
 """The other bombs are not sent, for the time that they take to build."""
 
 ORDINARY = ("READ-1", "READ-2")

@@ -185,3 +185,9 @@ def test_the_measure_of_grouping_counts_single_faults_and_pairs():
     printed = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True).stdout
     assert re.search(r"^[23] of 3 gave exactly one new problem", printed, re.M), printed
     assert " pairs of those gave two" in printed
+
+
+def test_a_hang_counts_on_the_scorecard_whatever_its_cause():
+    results = [failed("tar.bomb.declared-size", "timeout", "SAFE-2")]
+    answers = {score.question: score.answer for score in scorecard(results, problems_in(results))}
+    assert answers["Never crashes or hangs"] == answers["Survives bombs"] == "no"

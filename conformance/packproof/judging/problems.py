@@ -200,6 +200,8 @@ def _problem(groups: list[_Group]) -> Problem:
     for result in results:
         own = group_of[result.id].cause
         answers.setdefault(own.question if own else question_for(result.requirement), result.verdict)
+        if result.kind in ("crash", "timeout"):  # Whatever caused it.
+            answers.setdefault(question_for(result.requirement), result.verdict)
     make = partial(
         Problem,
         cases=[result.id for result in results],

@@ -100,6 +100,14 @@ class StrictHeader(tarfile.TarInfo):
             raise
             # end: tar-end
 
+    # fix: limits
+    def _proc_pax(self, archive: tarfile.TarFile) -> Any:
+        """In the class given as tarinfo=. Before Python 3.11.10, a large pax header takes minutes."""
+        if self.size > 16 << 10:
+            raise Refused("a pax header is too large")
+        return super()._proc_pax(archive)  # type: ignore[misc]
+        # end: limits
+
 
 def untar(archive: str, output: Output) -> None:
     with gzip.open(archive) as unzipped:
