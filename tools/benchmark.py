@@ -212,7 +212,9 @@ def time_the_runner(earlier: str | None) -> None:
         1000 * least({"": f"{shlex.quote(sys.executable)} -c pass"}, 20)[""].cpu,
     )
     checks = {"this release": PACKPROOF} | ({"the earlier one": shlex.quote(earlier)} if earlier else {})
-    for name, cost in least({name: f"{program} check" for name, program in checks.items()}, 1).items():
+    for name, cost in least(
+        {name: f"env -u PYTHONPYCACHEPREFIX {program} check" for name, program in checks.items()}, 1
+    ).items():
         row(f"A default check of the reference with {name}, seconds by the clock", cost.clock)
 
 

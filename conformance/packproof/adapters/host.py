@@ -11,11 +11,15 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from packproof.model.protocol import ARCHIVE_LIST, OK, OPERATIONS, VERSION
+
+_remembered_signature = lru_cache(len(OPERATIONS))(inspect.signature)
+"""For bound methods, which can be hashed. Reading one costs as much as unpacking a small file."""
 
 
 def load(specifier: str) -> Any:
@@ -54,7 +58,7 @@ def hello(implementation: Any) -> dict[str, Any]:
 
 
 def call(method: Callable[..., Any], request: Mapping[str, Any]) -> dict[str, Any]:
-    parameters = inspect.signature(method).parameters
+    parameters = (_remembered_signature if inspect.ismethod(method) else inspect.signature)(method).parameters
     takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     wanted = request.keys() - {"id", "op"} if takes_all else request.keys() & parameters.keys()
     reply = method(**{key: request[key] for key in wanted})

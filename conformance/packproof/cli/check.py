@@ -179,6 +179,7 @@ def _check(
     settings: Settings, keyword: str, named: list[str], workers: int, console: Terminal
 ) -> tuple[Report, Hello, Context]:
     gc.freeze()  # The catalogue stays to the end, and need not be searched for garbage again and again.
+    gc.set_threshold(20_000)
     settings, gated_by = replace(settings, baseline=None), settings.baseline
     with Session(settings, cases_for(settings)) as session:
         hello, context, notices = session.hello, session.context, session.probe()

@@ -4,7 +4,7 @@ import bz2
 import zlib
 from functools import lru_cache
 
-from packproof.model.content import MIB, Content, rope
+from packproof.model.content import MIB, Content, Rope, rope
 
 _POLYNOMIAL_ONE = 0x8000_0000
 _BZIP2_END = f"{0x177245385090:048b}"
@@ -41,11 +41,14 @@ def zlib_stream(content: Content) -> bytes:
 
 
 def crc32(content: Content) -> int:
+    return zlib.crc32(content) if isinstance(content, bytes) else _crc_of_runs(content)
+
+
+@lru_cache(16)
+def _crc_of_runs(content: Rope) -> int:
     """A CRC is linear, so that of a long piece is computed once and then shifted into place."""
-    if isinstance(content, bytes):
-        return zlib.crc32(content)
     crc = 0
-    for piece, times in rope(content).runs:
+    for piece, times in content.runs:
         if len(piece) < 2**16:
             crc = zlib.crc32(piece * times, crc)
             continue

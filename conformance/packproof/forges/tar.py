@@ -58,7 +58,7 @@ def header(
     back += owner_name.ljust(32, b"\0") * 2
     back += _number(1, 8) + _number(3, 8) if is_device else _number(device, 8) * 2  # Linux's /dev/null.
     back += (tail or encoded(prefix)).ljust(167, b"\0")
-    total = sum((front + b" " * 8 + back).replace(b"\0", b""))
+    total = sum((front + b" " * 8 + back).translate(None, b"\0"))
     total -= 256 * sum(byte > 127 for byte in front[:100]) if signed_sum else 0
     return front + (checksum % total if b"%" in checksum else checksum) + back
 

@@ -29,6 +29,7 @@ from .items import CaseItem, SuiteCollector
 _SETTINGS: Final = "PACKPROOF_SETTINGS"
 _NAMED: Final = "PACKPROOF_SETTINGS_NAMED"
 _RESULT: Final = "packproof"
+_UNUSED_PLUGINS: Final = ("cacheprovider", "tmpdir", "logging", "unraisableexception", "threadexception")
 
 Progress = Callable[[int, int], None]
 """Takes how many cases are done, and of how many."""
@@ -118,17 +119,8 @@ def run_suite(
         "--assert=plain",
         "--capture=no",
     ]
-    arguments += [
-        "--tb=short",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-        "-p",
-        "no:tmpdir",
-        "-p",
-        __name__,
-        f"-k={keyword}",
-    ]
+    arguments += ["--tb=short", "-q", "-p", __name__, f"-k={keyword}"]
+    arguments += [word for name in _UNUSED_PLUGINS for word in ("-p", f"no:{name}")]
     if workers > 1:
         arguments += ["-p", "xdist.plugin", f"-n{workers}", "--max-worker-restart=0"]
     listener, output = _Listener(progress), io.StringIO()

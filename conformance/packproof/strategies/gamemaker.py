@@ -2,6 +2,7 @@
 
 import string
 from dataclasses import dataclass
+from functools import cache
 from typing import Final
 
 from hypothesis import strategies as st
@@ -25,6 +26,7 @@ class Extension:
     seed: int
 
 
+@cache
 def seeds() -> st.SearchStrategy[int]:
     """The range that the Extension Maker draws from."""
     return st.integers(3328, 28927)
@@ -75,6 +77,7 @@ def _files(draw: st.DrawFn, text: st.SearchStrategy[str]) -> Record:
     }
 
 
+@cache
 def packages(text: st.SearchStrategy[str] = _ASCII) -> st.SearchStrategy[Record]:
     """`text` fills the free-text fields. Each code point stands for one byte, so none may be above 255."""
     return st.builds(

@@ -1,6 +1,7 @@
 """Levels that every implementation has to carry unchanged. They shrink to a cover and two documents."""
 
 import random
+from functools import cache
 from typing import Final
 
 from hypothesis import strategies as st
@@ -17,6 +18,7 @@ _EXTENSIONS: Final = (".ogg", ".png", ".TTF", ".json", ".tar.gz")
 _SIZES: Final = (0, 1, 2, 15, 16, 17, 511, 512, 513, 1024, 32_768, 65_535, 65_536, 70_001)
 
 
+@cache  # Hypothesis validates each strategy that is built, which takes longer than a draw.
 def file_names() -> st.SearchStrategy[str]:
     """Relative names of up to 100 bytes that work on every system and are no document's."""
 
@@ -31,6 +33,7 @@ def file_names() -> st.SearchStrategy[str]:
     return names.filter(fits_windows)
 
 
+@cache
 def contents() -> st.SearchStrategy[bytes]:
     """A run or noise, of a size where containers and ciphers change step."""
 
@@ -61,6 +64,7 @@ def levels(draw: st.DrawFn, max_files: int = 6) -> Level:
     return Level(resources["audios"], resources["textures"], resources["fonts"])
 
 
+@cache
 def words(letters: str, least: int, most: int) -> st.SearchStrategy[str]:
     """`st.text` would spend seconds on a table of all Unicode, at the start of every run."""
     return st.lists(st.sampled_from(letters), min_size=least, max_size=most).map("".join)
