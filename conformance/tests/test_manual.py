@@ -9,6 +9,7 @@ import pytest
 from gallery.flawed import all_flaws
 from gallery.running import Catcher
 from gate_kit import ROOT, blocks, packproof, shell
+from packproof.cases.catalogue import all_cases
 from packproof.forges import packages
 from packproof.forges.plain import PLAIN, zipped
 
@@ -92,6 +93,7 @@ def test_the_level_page_shows_the_example():
 
 
 def test_the_case_that_the_manual_adds_tells_a_sound_reader_from_a_flawed_one(monkeypatch):
+    all_cases()  # Or the catalogue would be loaded into the stand-in below.
     monkeypatch.setattr("packproof.model.case.registered", added := {})
     exec(first("docs/architecture.md", "python"), {"__name__": "packproof.cases.example"})
     with Catcher() as catcher:
