@@ -101,11 +101,12 @@ class StrictHeader(tarfile.TarInfo):
             # end: tar-end
 
     # fix: limits
-    def _proc_pax(self, archive: tarfile.TarFile) -> Any:
-        """In the class given as tarinfo=. Before Python 3.11.10, a large pax header takes minutes."""
-        if self.size > 16 << 10:
-            raise Refused("a pax header is too large")
-        return super()._proc_pax(archive)  # type: ignore[misc]
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        """In the class given as tarinfo=. It sees each header before tarfile acts on its size."""
+        is_pax = self.type in (tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.SOLARIS_XHDTYPE)
+        if not 0 <= self.size <= (16 << 10 if is_pax else MAX_BYTES):
+            raise Refused("a size is negative or too large")
+        return super()._proc_member(archive)  # type: ignore[misc]
         # end: limits
 
 
