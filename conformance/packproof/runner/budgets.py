@@ -16,6 +16,7 @@ from .settings import Settings
 _COPIES: Final = 3
 # Between the memory budget and this multiple of it, a harmless file decides. Beyond, the process is stopped.
 _MEMORY_CEILING: Final = 3
+_HURRIED_SECONDS: Final = 2
 _SLIGHT_BYTES: Final = 64 * 1024
 _SLOWEST_BYTES_A_SECOND: Final = 32 * MIB
 _SLOWEST_FILES_A_SECOND: Final = 100
@@ -31,22 +32,30 @@ class Budgets:
     """What a sound implementation may really write."""
     is_slight: bool
     """There is so little to read that no runtime has cause to grow."""
+    is_hurried: bool
 
 
 def budgets_for(
-    trial: Trial, outcomes: Sequence[Outcome], limits: Mapping[str, int], settings: Settings
+    trial: Trial,
+    outcomes: Sequence[Outcome],
+    limits: Mapping[str, int],
+    settings: Settings,
+    *,
+    hurried: bool = False,
 ) -> Budgets:
     """Each grows with the honest content of the case."""
     content, size = _content(trial, outcomes, limits), trial.input_size
     streamed = content + size + (trial.bomb.size if trial.bomb else 0)
     files = max((len(outcome.files) for outcome in outcomes), default=0)
+    seconds = settings.timeout + streamed / _SLOWEST_BYTES_A_SECOND + files / _SLOWEST_FILES_A_SECOND
     return Budgets(
-        seconds=settings.timeout + streamed / _SLOWEST_BYTES_A_SECOND + files / _SLOWEST_FILES_A_SECOND,
+        seconds=min(seconds, _HURRIED_SECONDS) if hurried else seconds,
         memory=settings.memory_budget * MIB + _COPIES * content,
         memory_ceiling=_MEMORY_CEILING * settings.memory_budget * MIB + _COPIES * content,
         disk=settings.disk_budget * MIB + _COPIES * (content + size),
         honest_disk=MIB + _COPIES * (content + size),
         is_slight=isinstance(trial.input, bytes) and size + content < _SLIGHT_BYTES,
+        is_hurried=hurried,
     )
 
 

@@ -53,7 +53,6 @@ from .writes.monitor import Monitor, Writes
 from .writes.staging import is_within
 
 _UNNOTICED_GROWTH: Final = 16 * MIB
-_HURRIED_SECONDS: Final = 2
 _ANSWER_ONLY: Final = (ARCHIVE_VALIDATE, ARCHIVE_UPLOAD)
 
 
@@ -173,10 +172,8 @@ class Observer:
         if fitted:
             trial, name = fitted.trial, fitted.trial.name or name
         outcomes, limits = trial.expect.outcomes(op), self.context.in_force(trial.limits)
-        budgets = budgets_for(trial, outcomes, limits, self._settings)
-        if hurried:
-            budgets = replace(budgets, seconds=min(budgets.seconds, _HURRIED_SECONDS))
-        else:
+        budgets = budgets_for(trial, outcomes, limits, self._settings, hurried=hurried)
+        if not hurried:
             self._require_room(trial, budgets)
         if trial.bomb and self._driver.growth() > _UNNOTICED_GROWTH:  # It could reuse that memory unseen.
             self.restart(politely=True)
@@ -266,6 +263,7 @@ class Observer:
                     - resting_disk
                 ),
                 resting_memory=self._plain_memory,
+                is_hurried=budgets.is_hurried,
             )
             started = time.monotonic()
             answer = self._driver.call(self._request(op, trial, input, fitted.added if fitted else {}), watch)

@@ -87,14 +87,16 @@ def search(
         deadline=None,
         verbosity=Verbosity.quiet,
     )
+    smallest = None
     quiet = warnings.catch_warnings(action="ignore", category=errors.HypothesisWarning)  # Of long reprs.
     with _passing_home(), quiet, suppress(errors.NoSuchExample, _Stop):
-        find(strategy, tester.fails, settings=options, random=random.Random(id))
+        smallest = repr(find(strategy, tester.fails, settings=options, random=random.Random(id)))
     if not tester.failures:
         if tester.error:
             raise tester.error
         return None
-    finding, evidence = tester.failures[min(tester.failures, key=len)]
+    # Shrinking goes from one failure to a simpler one, so if it was stopped, the last is the best.
+    finding, evidence = tester.failures[smallest or next(reversed(tester.failures))]
     saved = save_evidence(evidence, runner.saved_inputs, id)
     return replace(finding, detail=f"{finding.detail}; the smallest example found is in {saved}")
 

@@ -55,12 +55,15 @@ class Watch:
     """Measures what the request has put on disk so far."""
     resting_memory: int = 0
     peak_memory: int = 0
+    is_hurried: bool = False
+    """A failure is confirmed later, so the memory at rest need not be measured afresh."""
     unseen: str = ""
     """Why the process that does the work cannot be watched, if the driver knows that it cannot."""
 
     def rest_at(self, process: psutil.Process) -> None:
         """A long-lived process is charged only for what it takes during this request."""
-        self.resting_memory = max(self.resting_memory, memory_of([process]))
+        if not self.is_hurried:
+            self.resting_memory = max(self.resting_memory, memory_of([process]))
 
     def until(self, child: Child | None, finished: Callable[[float], bool]) -> Finding | None:
         """Waits, by calls to `finished` with a time-out, for the end or for a ceiling to be passed."""
@@ -74,7 +77,7 @@ class Watch:
             if clock.has_run_out(processes):
                 return Finding("timeout", f"gave no answer in {self.seconds:.0f} s, and was stopped")
             # Walking thousands of files must not starve the process that is writing them.
-            pause = max(_POLL_SECONDS, 3 * (time.thread_time() - started))
+            pause = max(_POLL_SECONDS, 6 * (time.thread_time() - started))
         return None
 
     def check_disk(self, used: int) -> Finding | None:
