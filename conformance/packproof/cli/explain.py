@@ -10,7 +10,7 @@ from packproof.cases.catalogue import all_cases
 from packproof.dissect import dump_lines
 from packproof.errors import UsageError
 from packproof.forges.folder import lay
-from packproof.model.advice import CODE, Cause, causes
+from packproof.model.advice import CODE, Cause, cause_of
 from packproof.model.case import Case
 from packproof.model.context import Context
 from packproof.model.decoys import OUTPUT_NAME
@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
         _show_requirement(requirement)
         _show("cases", ", ".join(case.id for case in cases.values() if case.requirement is requirement))
         return 0
-    if cause := causes().get(arguments.case.partition(":")[0]):
+    if cause := cause_of(arguments.case):
         _show_cause(cause)
         return 0
     if arguments.case not in cases:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Final, Self, get_args
 
-from packproof.model.advice import Cause, Seriousness, Sign, causes, question_for
+from packproof.model.advice import Cause, Seriousness, Sign, cause_of, causes, question_for
 from packproof.model.requirements import requirements
 from packproof.model.results import BUDGET_KINDS, CaseResult, Verdict
 
@@ -42,7 +42,7 @@ class Problem:
 
     @property
     def cause(self) -> Cause | None:
-        return causes().get(self.id.partition(":")[0])
+        return cause_of(self.id)
 
     @property
     def unnumbered(self) -> Self:
@@ -57,7 +57,7 @@ class _Group:
 
     @property
     def cause(self) -> Cause | None:
-        return causes().get(self.id.partition(":")[0])
+        return cause_of(self.id)
 
     @property
     def is_catch_all(self) -> bool:

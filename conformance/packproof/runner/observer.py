@@ -250,7 +250,7 @@ class Observer:
         is_probe: bool,
     ) -> Observation:
         work, monitor = self._work, self._monitor
-        resting_disk = disk_use(work.temporary) if self._has_served and os.listdir(work.temporary) else 0
+        resting_disk = disk_use(work.temporary) if self._has_served else 0
         with monitor.watching(trial.name_parts(), is_probe=is_probe, is_empty=not trial.existing) as writes:
             watch = Watch(
                 seconds=budgets.seconds + 10 * self._plain_seconds,

@@ -91,6 +91,11 @@ def causes() -> dict[str, Cause]:
     return found
 
 
+def cause_of(problem_id: str) -> Cause | None:
+    """What follows a colon only tells the problems of one cause apart."""
+    return causes().get(problem_id.partition(":")[0])
+
+
 @cache
 def questions() -> dict[str, Question]:
     return msgspec.convert(_table("questions.toml"), dict[str, Question])
