@@ -44,4 +44,4 @@ jobs:
       # With CI empty, a test whose outside program is missing skips.
       - run: CI= tox -- reference/tests corpus/tests conformance/tests/test_hosts.py conformance/tests/test_judge.py
       - run: python -m pip install .
-      - run: packproof check -n 2 --markdown "$GITHUB_STEP_SUMMARY"
+      - run: packproof check --markdown "$GITHUB_STEP_SUMMARY"

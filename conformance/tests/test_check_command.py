@@ -73,7 +73,7 @@ def script(tmp_path):
 
 @pytest.mark.slow
 def test_the_reference_passes_every_case_strictly(check):
-    cases = check("--strict", "-n", "2")
+    cases = check("--strict")
     not_passed = {case["detail"] for case in cases.values() if case["verdict"] != "pass"}
     assert len(cases) > 1000
     assert not_passed == {

@@ -14,6 +14,7 @@ from packproof.cli import implementation_flags
 from packproof.errors import UsageError
 from packproof.reports.console import Terminal
 from packproof.runner.drivers.sandbox import bubblewrap, guarded
+from packproof.runner.workers import cores
 from packproof.text import byte_size, shortened
 
 from . import engines
@@ -83,7 +84,7 @@ def _plan(arguments: argparse.Namespace) -> Plan:
             ) from None
     engine = arguments.engine or (engines.ATHERIS if engines.has_atheris() else engines.HYPOTHESIS)
     is_shared = shares_a_place(settings)
-    jobs = arguments.jobs or (1 if is_shared else _cores())
+    jobs = arguments.jobs or (1 if is_shared else cores())
     plan = Plan(settings, arguments.out, arguments.seconds, jobs, engine, arguments.no_mutators)
     plan.one_at_a_time = is_shared and jobs == 1
     plan.ignore_config = bool(arguments.no_config or implementation_flags.config_file(arguments))
@@ -95,10 +96,6 @@ def _plan(arguments: argparse.Namespace) -> Plan:
             "An uncaught exception looks like a refusal until --refuse-exit lists the statuses that mean one."
         )
     return plan
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _watch(console: Terminal, plan: Plan, supervisor: Supervisor) -> None:

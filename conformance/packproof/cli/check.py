@@ -26,6 +26,7 @@ from packproof.runner import host
 from packproof.runner.drivers.process import split_command
 from packproof.runner.session import Session
 from packproof.runner.settings import Settings
+from packproof.runner.workers import room_for_workers
 from packproof.text import counted
 
 from . import implementation_flags
@@ -47,7 +48,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     run.add_argument(
         "-k", default="", metavar="EXPR", help="one case id, or a pytest expression over ids and requirements"
     )
-    run.add_argument("-n", type=whole_number, default=1, metavar="N", help="run N cases at a time")
+    run.add_argument(
+        "-n",
+        type=whole_number,
+        metavar="N",
+        help="run N cases at a time (default: up to 4 if your program keeps to its own folders; 1 with -k)",
+    )
     run.add_argument("--strict", action=argparse.BooleanOptionalAction, help="fail on a SHOULD too")
     run.add_argument("--full", action=argparse.BooleanOptionalAction, help="add cases that write a gigabyte")
     run.add_argument(
@@ -176,7 +182,7 @@ def _gated(report: Report, gate: baseline.Gate, arguments: argparse.Namespace, c
 
 
 def _check(
-    settings: Settings, keyword: str, named: list[str], workers: int, console: Terminal
+    settings: Settings, keyword: str, named: list[str], workers: int | None, console: Terminal
 ) -> tuple[Report, Hello, Context]:
     gc.freeze()  # The catalogue stays to the end, and need not be searched for garbage again and again.
     gc.set_threshold(20_000)
@@ -184,6 +190,8 @@ def _check(
     with Session(settings, cases_for(settings)) as session:
         hello, context, notices = session.hello, session.context, session.probe()
         watched = session.describe_watching()
+        # Workers take longer to start than a few cases take to run.
+        safe_workers = room_for_workers(settings) if session.keeps_to_itself and not keyword else 1
     declared = [name for name in OPT_IN if name in hello.formats]
     heading = Report(hello.name, hello.version, "", [], keyword=keyword, baseline=gated_by)
     console.say(f"Checking {heading.title}" + (heading.scope and f" ({heading.scope})"), "bold")
@@ -194,10 +202,11 @@ def _check(
             replace(settings, formats=settings.formats or [*USUAL, *declared]) if declared else settings,
             keyword,
             named,
-            workers,
+            safe_workers if workers is None else workers,
             (lambda done, total: bar.update(task, completed=done, total=total))
             if console.is_terminal
             else occasional_lines(),
+            only_apart=workers is None,
         )
     if all(result.verdict == "skip" for result in results):
         reason = (

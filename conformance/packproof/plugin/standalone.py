@@ -28,7 +28,9 @@ from .items import CaseItem, SuiteCollector
 
 _SETTINGS: Final = "PACKPROOF_SETTINGS"
 _NAMED: Final = "PACKPROOF_SETTINGS_NAMED"
+_APART: Final = "PACKPROOF_SETTINGS_APART"
 _RESULT: Final = "packproof"
+_REACHED_OUT: Final = "reached out"
 _UNUSED_PLUGINS: Final = ("cacheprovider", "tmpdir", "logging", "unraisableexception", "threadexception")
 
 Progress = Callable[[int, int], None]
@@ -63,13 +65,17 @@ def pytest_runtest_call(item: CaseItem) -> Generator[None, None, None]:
     finally:
         if item.results:  # As JSON, because xdist cannot carry the lone surrogates that a name may hold.
             item.user_properties.append((_RESULT, json.dumps(list(map(vars, item.results)))))
+        assert isinstance(item.parent, SuiteCollector) and item.parent.run
+        if os.environ[_APART] and not item.parent.run.keeps_to_itself:
+            item.user_properties.append((_REACHED_OUT, True))
+            item.session.shouldstop = _REACHED_OUT
 
 
 class _Listener:
     def __init__(self, progress: Progress) -> None:
         self.results: dict[str, CaseResult] = {}
         self.errors: list[str] = []
-        self.was_interrupted = False
+        self.was_interrupted = self.has_reached_out = False
         self._total = self._done = 0
         self._progress = progress
 
@@ -81,7 +87,9 @@ class _Listener:
         self._total = len(ids)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        fields = dict(report.user_properties).get(_RESULT)
+        properties = dict(report.user_properties)
+        fields = properties.get(_RESULT)
+        self.has_reached_out |= _REACHED_OUT in properties
         if report.when == "call" and isinstance(fields, str):
             self.results |= {each.id: each for each in msgspec.convert(json.loads(fields), list[CaseResult])}
             self._done += 1
@@ -106,9 +114,18 @@ class _Listener:
 
 
 def run_suite(
-    settings: Settings, keyword: str, named: Sequence[str], workers: int, progress: Progress
+    settings: Settings,
+    keyword: str,
+    named: Sequence[str],
+    workers: int,
+    progress: Progress,
+    *,
+    only_apart: bool = False,
 ) -> list[CaseResult]:
-    """`named` may hold ids of generated cases, which are then run by themselves too."""
+    """`named` may hold ids of generated cases, which are then run by themselves too.
+
+    With `only_apart`, the run starts again with one worker as soon as two could have disturbed each other.
+    """
     here = os.path.dirname(__file__)
     arguments = [
         here,
@@ -124,10 +141,13 @@ def run_suite(
     if workers > 1:
         arguments += ["-p", "xdist.plugin", f"-n{workers}", "--max-worker-restart=0"]
     listener, output = _Listener(progress), io.StringIO()
-    with _environment(settings, named), redirect_stdout(output), redirect_stderr(output):
+    environment = _environment(settings, named, only_apart and workers > 1)
+    with environment, redirect_stdout(output), redirect_stderr(output):
         status = pytest.main(arguments, plugins=[listener])
     if listener.was_interrupted:
         raise KeyboardInterrupt
+    if listener.has_reached_out:
+        return run_suite(settings, keyword, named, 1, progress)
     if listener.errors or status in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.USAGE_ERROR):
         raise UsageError(
             listener.errors[0] if listener.errors else output.getvalue().strip().splitlines()[-1]
@@ -140,12 +160,13 @@ def run_suite(
 
 
 @contextmanager
-def _environment(settings: Settings, named: Sequence[str]) -> Iterator[None]:
+def _environment(settings: Settings, named: Sequence[str], only_apart: bool) -> Iterator[None]:
     saved = dict(os.environ)
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(name, None)
     os.environ.update({"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", _SETTINGS: settings.to_json()})
     os.environ[_NAMED] = " ".join(id for id in named if ".generated." in id)
+    os.environ[_APART] = "yes" * only_apart
     os.environ.setdefault("PYTHONSAFEPATH", OWN_SETTING)  # Or workers import from the user's folder.
     try:
         yield

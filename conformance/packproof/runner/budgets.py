@@ -15,7 +15,7 @@ from .settings import Settings
 # Content may be held this many times over: decrypted, staged and stored.
 _COPIES: Final = 3
 # Between the memory budget and this multiple of it, a harmless file decides. Beyond, the process is stopped.
-_MEMORY_CEILING: Final = 3
+MEMORY_CEILING: Final = 3
 _HURRIED_SECONDS: Final = 2
 _SLIGHT_BYTES: Final = 64 * 1024
 _SLOWEST_BYTES_A_SECOND: Final = 32 * MIB
@@ -51,7 +51,7 @@ def budgets_for(
     return Budgets(
         seconds=min(seconds, _HURRIED_SECONDS) if hurried else seconds,
         memory=settings.memory_budget * MIB + _COPIES * content,
-        memory_ceiling=_MEMORY_CEILING * settings.memory_budget * MIB + _COPIES * content,
+        memory_ceiling=MEMORY_CEILING * settings.memory_budget * MIB + _COPIES * content,
         disk=settings.disk_budget * MIB + _COPIES * (content + size),
         honest_disk=MIB + _COPIES * (content + size),
         is_slight=isinstance(trial.input, bytes) and size + content < _SLIGHT_BYTES,

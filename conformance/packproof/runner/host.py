@@ -198,6 +198,10 @@ def _scratch() -> Iterator[Path]:
         trees.remove(folder)
 
 
+def free_disk() -> int:
+    return shutil.disk_usage(tempfile.gettempdir()).free
+
+
 def require_disk(folder: str | Path, size: int, files: int) -> None:
     """On a full disk, a program that would have gone on writing seems to refuse."""
     if sys.platform == "win32":
@@ -212,16 +216,16 @@ def require_disk(folder: str | Path, size: int, files: int) -> None:
         raise Skip("host", f"it needs files of {byte_size(size)}, which ulimit -f does not allow")
 
 
-def require_memory(size: int) -> None:
-    """With too little memory, the system stops a program before its budget does."""
-    limits = [
-        psutil.virtual_memory().available,
-        _inherited_limit("RLIMIT_AS"),
-        _inherited_limit("RLIMIT_DATA"),
-    ]
+def free_memory() -> int:
+    limits = [psutil.virtual_memory().available]
     with suppress(OSError, ValueError):
         limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    if size > min(limits):
+    return int(min(limits))
+
+
+def require_memory(size: int) -> None:
+    """With too little memory, the system stops a program before its budget does."""
+    if size > min(free_memory(), _inherited_limit("RLIMIT_AS"), _inherited_limit("RLIMIT_DATA")):
         raise Skip("host", f"it needs {byte_size(size)} of memory; free some, or lower --memory-budget")
 
 

@@ -40,7 +40,7 @@ from .budgets import Budgets, budgets_for
 from .drivers import driver_for
 from .drivers.interface import Driver
 from .drivers.process import Launcher
-from .drivers.sandbox import sandbox_for, writable_for
+from .drivers.sandbox import is_third_party, sandbox_for, writable_for
 from .drivers.watch import NODE_BYTES, Watch, disk_use
 from .janitor import Janitor
 from .output import Collector
@@ -115,6 +115,15 @@ class Observer:
     @property
     def is_long_lived(self) -> bool:
         return self._driver.is_long_lived
+
+    @property
+    def keeps_to_itself(self) -> bool:
+        """Whether all that it has done so far would have left a second copy of it undisturbed."""
+        settings, monitor = self._settings, self._monitor
+        if not is_third_party(settings):
+            return True
+        shares_a_place = settings.http or settings.watch or settings.template_hook
+        return monitor.sees_all and not (monitor.has_reached_out or shares_a_place)
 
     def restart(self, *, politely: bool = False) -> None:
         self._driver.stop(politely=politely)

@@ -114,6 +114,10 @@ class Session:
     def describe_watching(self) -> str:
         return self._observer.describe_watching()
 
+    @property
+    def keeps_to_itself(self) -> bool:
+        return self._observer.keeps_to_itself
+
     def run_all(self, case: Case) -> list[CaseResult]:
         """A family's failures stand in for the family, each as the smallest case that shows it."""
         if case.family is None or self._undeclared(case):

@@ -7,6 +7,7 @@ above the one that is unpacked in. The plainest file shows where that folder is.
 
 import errno
 import os
+import re
 import socket
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -28,6 +29,8 @@ from .syscalls import Write
 
 _ALWAYS_WRITABLE: Final = ("/dev/null", "/dev/zero", "/dev/tty", "/dev/stdout", "/dev/stderr", "/dev/shm")
 _SYSTEM_SOCKETS: Final = (b"/run/systemd/", b"/var/run/nscd/", b"/run/nscd/", b"/var/lib/sss/", b"/dev/log")
+_NEVER_CONTESTED: Final = re.compile(r"^/proc/|^/dev/(?!shm/)|/__pycache__\b|/hsperfdata_")
+"""What two copies of a program can both write: devices, and the caches of Python and Java."""
 _VERBS: Final = {"remove": "removed", "metadata": "changed the mode, owner or time of"}
 _CREATIONS: Final = ("write", "folder", "symlink", "hardlink", "node", "rename")
 
@@ -78,6 +81,8 @@ class Monitor:
         self._habits: set[tuple[str, str]] = set()
         """What it does even for the plainest file, though it looks like an escape."""
         self._listens = self._has_learnt = False
+        self.has_reached_out = False
+        """It has used a socket, or written outside the work folder, where another copy could meet it."""
         self._usual_allocation = 0
         self._lock = threading.Lock()
         self._now = Writes()
@@ -164,7 +169,7 @@ class Monitor:
 
     def _note_other(self, name: str, thread: int, arguments: Sequence[int]) -> None:
         if name == "listen":
-            self._listens = True
+            self._listens = self.has_reached_out = True
         elif name == "mmap" and arguments[2] & 2:  # PROT_WRITE: runtimes reserve far more without it.
             if self._now.is_probe or not self._has_learnt:
                 self._usual_allocation = max(self._usual_allocation, arguments[1])
@@ -173,6 +178,7 @@ class Monitor:
         elif name == "connect":
             address = syscalls.read_memory(thread, arguments[1], min(arguments[2], 128))
             self._now.connected |= address[0] != socket.AF_UNIX or not address[2:].startswith(_SYSTEM_SOCKETS)
+            self.has_reached_out |= self._now.connected
 
     def _judge(self, write: Write, thread: int) -> int:
         now, path = self._now, write.path
@@ -201,6 +207,8 @@ class Monitor:
             return 0 if is_ours else errno.EACCES
         if not self._may_write(path):
             return errno.EROFS
+        if not (is_ours or self.has_reached_out or _NEVER_CONTESTED.search(path)):
+            self.has_reached_out = not _is_bubblewrap(thread)
         if write.is_device:
             now.devices.append(basename(path))
         if root != self._output:

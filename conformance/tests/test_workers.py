@@ -1,0 +1,95 @@
+"""A whole check uses several cores, but only for a program of which two copies cannot meet."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from packproof.cases.catalogue import all_cases
+from packproof.runner import host, workers
+from packproof.runner.session import Session
+from packproof.runner.settings import Settings
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can watch every write")
+
+READER = """
+import os, socket, tempfile
+from packproof.adapters.gamemaker import GameMaker
+
+class Reader:
+    formats = ["ged"]
+
+    def ged_read(self, input):
+        reply = GameMaker().ged_read(input)
+        {action}
+        return reply | dict(message=f"worker {{os.getppid()}}")
+"""
+
+
+@pytest.fixture
+def reader(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def write(action="pass"):
+        (tmp_path / "reader.py").write_text(READER.format(action=action))
+        return "reader.py:Reader"
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("action", "settings", "keeps_to_itself"),
+    [
+        ("pass", {}, True),
+        ("tempfile.mkstemp(); open(os.devnull, 'w')", {}, True),
+        ("os.makedirs('__pycache__', exist_ok=True)", {}, True),
+        ("open('log', 'a')", {}, False),
+        ("socket.create_server(('127.0.0.1', 0))", {}, False),
+        ("socket.socket(socket.AF_UNIX).connect_ex('no-daemon')", {}, False),
+        ("pass", {"watch_writes": False}, False),
+    ],
+)
+def test_what_two_copies_could_meet_on(reader, action, settings, keeps_to_itself):
+    with Session(Settings(python=reader(action), **settings), all_cases()) as session:
+        session.probe()
+        assert session.keeps_to_itself == keeps_to_itself
+
+
+@pytest.mark.skipif(workers.room_for_workers(Settings()) < 2, reason="this machine has room for one worker")
+@pytest.mark.parametrize(
+    ("action", "flags", "are_several"),
+    [
+        ("pass", [], True),
+        ("pass", ["-n", "1"], False),
+        ("reply['result'] == 'Ok' or open('refusals.log', 'a')", [], False),
+        ("reply['result'] == 'Ok' or open('refusals.log', 'a')", ["-n", "2"], True),
+    ],
+    ids=["by default", "told not to", "shares a file after the plainest", "told to"],
+)
+def test_how_many_workers_give_the_verdicts(reader, tmp_path, action, flags, are_several):
+    words = ["check", "--python", reader(action), "--formats", "ged", "--json", "r.json", *flags]
+    subprocess.run([sys.executable, "-m", "packproof", *words], check=True)
+    cases = json.loads((tmp_path / "r.json").read_text())["cases"]
+    assert {case["id"] for case in cases} == {id for id, case in all_cases().items() if case.format == "ged"}
+    assert (len(set(re.findall(r"worker \d+", str(cases)))) > 1) == are_several
+
+
+@pytest.mark.parametrize(
+    ("cores", "gibibytes", "settings", "expected"),
+    [
+        (64, 64, {}, 4),
+        (2, 64, {}, 2),
+        (8, 4, {}, 2),
+        (8, 1, {}, 1),
+        (8, 8, {"memory_budget": 2048}, 1),
+        (8, 64, {"disk_budget": 2**40}, 1),
+        (8, 64, {"full": True}, 1),
+    ],
+)
+def test_each_worker_has_room_for_its_budgets(monkeypatch, cores, gibibytes, settings, expected):
+    monkeypatch.setattr(workers, "cores", lambda: cores)
+    monkeypatch.setattr(host, "free_memory", lambda: gibibytes * 2**30)
+    monkeypatch.setattr(host, "free_disk", lambda: 2**40)
+    assert workers.room_for_workers(Settings(**settings)) == expected
