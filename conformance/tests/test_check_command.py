@@ -157,6 +157,30 @@ def test_a_fault_costs_one_case(check, script, fault, kind):
     assert cases["zip.read.every-byte"]["verdict"] == "pass"
 
 
+LATER = (
+    "__import__('threading').Thread(target=lambda store=request['store']: "
+    "(__import__('hashlib').pbkdf2_hmac('sha1', b'', b'', 10**5), {})).start()"
+)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows which threads are busy")
+@pytest.mark.parametrize(
+    ("deed", "kind"),
+    [("os._exit(1)", "crash"), ("open(store + '/../packproof-escape.txt', 'w')", "escape"), ("0", None)],
+)
+def test_what_goes_on_after_the_reply_belongs_to_that_case(check, script, deed, kind):
+    adapter = script(ADAPTER, HELLO="pass", FAULT=LATER.format(deed))
+    cases = check("--adapter", adapter, "-k", "zip.read.e")
+    assert cases.pop("zip.read.empty-file")["kind"] == kind
+    assert cases["zip.read.every-byte"]["verdict"] == "pass"
+
+
+def test_a_process_that_never_rests_is_not_blamed(check, script):
+    spin = "__import__('threading').Thread(target=lambda: any(0 for _ in iter(int, 1)), daemon=True).start()"
+    cases = check("--adapter", script(ADAPTER, HELLO=spin, FAULT="pass"), "-k", "zip.read.e")
+    assert cases["zip.read.empty-file"]["verdict"] == "pass"
+
+
 @pytest.mark.parametrize(
     ("fault", "kind"),
     [
@@ -170,6 +194,17 @@ def test_waiting_for_the_processor_is_no_hang(check, script, fault, kind):
     adapter = script(ADAPTER, HELLO="pass", FAULT=fault)
     cases = check("--adapter", adapter, "--timeout", "3", "-k", "zip.read.empty-file")
     assert cases["zip.read.empty-file"]["kind"] == kind
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
+def test_an_interrupted_check_shows_what_it_has_found_and_claims_no_more(run, script, tmp_path):
+    adapter = script(ADAPTER, HELLO="pass", FAULT="os.kill(os.getppid(), 2); time.sleep(600)")
+    done = run(
+        "check", "--adapter", adapter, "-k", "zip.kind.text or zip.read.empty-file", "--json", "r.json"
+    )
+    assert done.returncode == 130
+    assert "-k zip.kind.text" in done.stdout and "UNFINISHED  0 passed, 1 failed" in done.stdout
+    assert "Stays inside" not in done.stdout and not (tmp_path / "r.json").exists()
 
 
 def test_a_bom_and_crlf_are_fine(check, script):

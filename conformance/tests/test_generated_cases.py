@@ -110,6 +110,19 @@ def test_a_crash_on_a_field_does_not_hide_a_hang_on_one_of_its_values():
     assert search.sent == 2
 
 
+def test_a_late_crash_is_laid_at_the_door_of_the_case_that_caused_it():
+    family = all_cases()["zip.generated.headers"].family
+    culprit, sent = (("both", "strong", "ones"),), [None]
+
+    def attempt(recipe):
+        sent.append(recipe)
+        return Finding("crash", "late") if sent[-1 if search.is_wary else -2] == culprit else None
+
+    search = Search(family, attempt)
+    search.run([culprit, (("local", "ntfs", ""),)])
+    assert list(search.minimal.values()) == [[culprit]]
+
+
 def test_a_failure_is_repeated_explained_and_held_by_its_id(tmp_path):
     trusting = (
         "import sys, tarfile; tarfile.open(sys.argv[1]).extractall(sys.argv[2], filter='fully_trusted')"

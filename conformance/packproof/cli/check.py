@@ -5,11 +5,10 @@ import gc
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Final
-
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from packproof import baseline
 from packproof.cases.regressions import cases_for
@@ -17,7 +16,7 @@ from packproof.errors import UsageError
 from packproof.model.context import Context
 from packproof.model.formats import OPT_IN, USUAL
 from packproof.model.protocol import Hello
-from packproof.plugin.standalone import run_suite
+from packproof.plugin.standalone import Interrupted, run_suite
 from packproof.reports import html, junit, markdown, sarif, terminal
 from packproof.reports.console import Terminal
 from packproof.reports.inputs import Inputs
@@ -31,7 +30,7 @@ from packproof.text import counted
 
 from . import implementation_flags
 from .options import whole_number
-from .progress import occasional_lines
+from .progress import case_progress
 
 _REPORTS: Final = {
     "json": "every verdict, for programs and for packproof compare",
@@ -193,21 +192,26 @@ def _check(
         # Workers take longer to start than a few cases take to run.
         safe_workers = room_for_workers(settings) if session.keeps_to_itself and not keyword else 1
     declared = [name for name in OPT_IN if name in hello.formats]
-    heading = Report(hello.name, hello.version, "", [], keyword=keyword, baseline=gated_by)
+    command = f"packproof check {implementation_flags.flags_for(settings)}".strip()
+    report = Report(
+        hello.name, hello.version, command, [], policy=settings.policy, watched=watched, keyword=keyword
+    )
+    heading = replace(report, baseline=gated_by)
     console.say(f"Checking {heading.title}" + (heading.scope and f" ({heading.scope})"), "bold")
-    columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=None)
-        results = run_suite(
-            replace(settings, formats=settings.formats or [*USUAL, *declared]) if declared else settings,
-            keyword,
-            named,
-            safe_workers if workers is None else workers,
-            (lambda done, total: bar.update(task, completed=done, total=total))
-            if console.is_terminal
-            else occasional_lines(),
-            only_apart=workers is None,
-        )
+    try:
+        with case_progress(console) as progress:
+            results = run_suite(
+                replace(settings, formats=settings.formats or [*USUAL, *declared]) if declared else settings,
+                keyword,
+                named,
+                safe_workers if workers is None else workers,
+                progress,
+                only_apart=workers is None,
+            )
+    except Interrupted as interrupted:
+        with suppress(OSError):  # The terminal may be gone.
+            terminal.show_unfinished(replace(report, cases=interrupted.results), console)
+        raise
     if all(result.verdict == "skip" for result in results):
         reason = (
             f"every case was skipped, the first because {results[0].detail}" if results else "no case matches"
@@ -217,18 +221,4 @@ def _check(
         notices.append(
             "An uncaught exception looks like a refusal until --refuse-exit lists the statuses that mean one."
         )
-    command = f"packproof check {implementation_flags.flags_for(settings)}".strip()
-    return (
-        Report(
-            hello.name,
-            hello.version,
-            command,
-            results,
-            notices,
-            policy=settings.policy,
-            watched=watched,
-            keyword=keyword,
-        ),
-        hello,
-        context,
-    )
+    return replace(report, cases=results, notices=notices), hello, context

@@ -37,6 +37,12 @@ Progress = Callable[[int, int], None]
 """Takes how many cases are done, and of how many."""
 
 
+class Interrupted(KeyboardInterrupt):
+    def __init__(self, results: list[CaseResult]) -> None:
+        self.results = results
+        """Of the cases that were done by then."""
+
+
 def pytest_make_collect_report(collector: pytest.Collector) -> pytest.CollectReport | None:
     if not isinstance(collector, pytest.Session):
         return None
@@ -144,15 +150,15 @@ def run_suite(
     environment = _environment(settings, named, only_apart and workers > 1)
     with environment, redirect_stdout(output), redirect_stderr(output):
         status = pytest.main(arguments, plugins=[listener])
+    results = sorted(listener.results.values(), key=lambda result: result.id)
     if listener.was_interrupted:
-        raise KeyboardInterrupt
+        raise Interrupted(results)
     if listener.has_reached_out:
         return run_suite(settings, keyword, named, 1, progress)
     if listener.errors or status in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.USAGE_ERROR):
         raise UsageError(
             listener.errors[0] if listener.errors else output.getvalue().strip().splitlines()[-1]
         )
-    results = sorted(listener.results.values(), key=lambda result: result.id)
     if keyword in requirements():
         cases = cases_for(settings)
         return [r for r in results if keyword in (r.requirement, cases[r.id].requirement.id)]

@@ -20,11 +20,8 @@ from .saved import Implementation, SavedGate, SavedReport, read_saved
 
 _NOT_ASKED_FOR: Final = ("not-declared", "not-chosen")
 _COUNTED: Final = {"pass": "passed", "fail": "failed", "warn": "warned", "skip": "skipped"}
+_HOW_TO_STATE_LIMITS: Final = "Limits are stated with --limits, or as limits in an adapter or a Python object"
 _REMEDIES: Final = {
-    "limits": (
-        "They need limits that are not stated, or that each request can set. State yours with --limits, or "
-        "as limits in an adapter or a Python object"
-    ),
     "needs-full": "They write up to a gigabyte. Add --full to run them",
     "control": "Their harmless control case did not open. Mend that case first",
 }
@@ -115,11 +112,14 @@ class Report:
     @property
     def not_tested(self) -> list[str]:
         """Each reason for skipping, commonest first, with what to do about it."""
-        skipped = (result for result in self.asked if result.verdict == "skip")
-        reasons = Counter(
-            _REMEDIES.get(str(r.skip_reason), r.detail[:1].upper() + r.detail[1:]) for r in skipped
-        )
-        lines = [f"{counted(count, 'case')}: {reason}." for reason, count in reasons.most_common()]
+        skipped = [result for result in self.asked if result.verdict == "skip"]
+        lacking = "; ".join(sorted({result.detail for result in skipped if result.skip_reason == "limits"}))
+        remedies = _REMEDIES | {"limits": f"{lacking}. {_HOW_TO_STATE_LIMITS}"}
+        reasons = Counter(remedies.get(str(result.skip_reason), result.detail) for result in skipped)
+        lines = [
+            f"{counted(count, 'case')}: {reason[:1].upper()}{reason[1:]}."
+            for reason, count in reasons.most_common()
+        ]
         if any(result.skip_reason == "not-chosen" and ".generated." in result.id for result in self.cases):
             lines.append("The generated cases, which --generated 0 turns off.")
         return lines

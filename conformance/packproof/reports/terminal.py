@@ -23,19 +23,7 @@ def show(report: Report, console: Terminal, *, verbose: bool = False) -> None:
             console.say(
                 f"  {score.question:<40}{score.answer:<12}{score.evidence}".rstrip(), _STYLES[score.verdict]
             )
-    brief = [problem for problem in report.problems if problem.verdict != "fail" and not verbose]
-    for number, problem in enumerate(report.problems, 1):
-        heading = (
-            f"{problem.verdict.upper()} {number}. [{problem.severity}] {problem.title} "
-            f"({facts.tags(problem)})"
-        )
-        console.say(heading, _STYLES[problem.verdict], gap=problem not in brief[1:])
-        if problem not in brief:
-            _show_problem(problem, report, console, verbose)
-    if brief:
-        console.say(
-            "What is not marked FAIL does not fail the run. Add -v or --html FILE to see it in full.", "dim"
-        )
+    _show_problems(report, console, verbose)
     for title, changes in report.grouped_changes().items():
         console.say(f"BASELINE {title}: {len(changes)}", "bold red", gap=True)
         for change in changes if verbose else changes[:_CHANGES_SHOWN]:
@@ -51,6 +39,28 @@ def show(report: Report, console: Terminal, *, verbose: bool = False) -> None:
         console.say(f"Note: {note}", "dim")
     outcome = ("PASSED", "bold green") if report.passed else ("FAILED", "bold red")
     console.print(Text.assemble("\n", outcome, f"  {report.summary}"), soft_wrap=True)
+
+
+def show_unfinished(report: Report, console: Terminal) -> None:
+    """Without a scorecard or a verdict, since the cases that did not run could overturn a pass."""
+    _show_problems(report, console, verbose=False)
+    console.say(f"UNFINISHED  {report.summary} so far", "bold yellow", gap=True)
+
+
+def _show_problems(report: Report, console: Terminal, verbose: bool) -> None:
+    brief = [problem for problem in report.problems if problem.verdict != "fail" and not verbose]
+    for number, problem in enumerate(report.problems, 1):
+        heading = (
+            f"{problem.verdict.upper()} {number}. [{problem.severity}] {problem.title} "
+            f"({facts.tags(problem)})"
+        )
+        console.say(heading, _STYLES[problem.verdict], gap=problem not in brief[1:])
+        if problem not in brief:
+            _show_problem(problem, report, console, verbose)
+    if brief:
+        console.say(
+            "What is not marked FAIL does not fail the run. Add -v or --html FILE to see it in full.", "dim"
+        )
 
 
 def _show_problem(problem: Problem, report: Report, console: Terminal, verbose: bool) -> None:

@@ -164,7 +164,14 @@ class Observer:
         return replace(seen, answer=replace(seen.answer, result=None, fault=fault))
 
     def observe(
-        self, op: str, trial: Trial, name: str, *, is_probe: bool = False, hurried: bool = False
+        self,
+        op: str,
+        trial: Trial,
+        name: str,
+        *,
+        is_probe: bool = False,
+        hurried: bool = False,
+        waits_for_rest: bool = True,
     ) -> Observation:
         """A probe is a format's plainest file. It shows where the program unpacks, and at what cost.
 
@@ -190,7 +197,7 @@ class Observer:
         try:
             with self._receiving():
                 input = self._work.stage(trial, name)
-                seen = self._send(op, trial, fitted, input, outcomes, budgets, is_probe)
+                seen = self._send(op, trial, fitted, input, outcomes, budgets, is_probe, waits_for_rest)
             is_clean = not (seen.escapes or seen.answer.fault or seen.temporary or seen.staged_bytes > MIB)
             needs_repair = hurried and not is_clean and not seen.answer.fault and self._work.is_whole()
             return seen
@@ -257,6 +264,7 @@ class Observer:
         outcomes: Sequence[Outcome],
         budgets: Budgets,
         is_probe: bool,
+        waits_for_rest: bool,
     ) -> Observation:
         work, monitor = self._work, self._monitor
         resting_disk = disk_use(work.temporary) if self._has_served else 0
@@ -273,6 +281,7 @@ class Observer:
                 ),
                 resting_memory=self._plain_memory,
                 is_hurried=budgets.is_hurried,
+                is_at_rest=monitor.is_at_rest if waits_for_rest else None,
             )
             started = time.monotonic()
             answer = self._driver.call(self._request(op, trial, input, fitted.added if fitted else {}), watch)

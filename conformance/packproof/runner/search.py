@@ -1,7 +1,7 @@
 """Sends a family's cases, and shrinks each failure to the smallest case that still fails in the same way."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from typing import Final
 
@@ -11,6 +11,8 @@ from packproof.model.results import Finding
 _MOST_DISTINCT: Final = 20
 """Of one kind of failure. Past that, a program has enough to mend before more would help."""
 _MOST_SHRINKS: Final = 50
+_MOST_LATE: Final = 10
+"""A failure may be the late effect of an earlier request, so this many are sent again at the first one."""
 # A crash costs a restart, and a hang some seconds. The search ends after so many.
 _MOST_COSTLY: Final = {"crash": 300, "protocol": 20, "memory": 20, "disk": 20, "timeout": 8}
 
@@ -27,16 +29,29 @@ class Search:
         self.minimal: dict[str, list[Recipe]] = {}
         self.sent = 0
         self.was_cut_short = False
+        self.is_wary = False
+        """From the first failure on, the attempts should wait for work that goes on after a reply."""
 
     def run(self, recipes: Iterable[Recipe]) -> None:
+        latest: deque[Recipe] = deque(maxlen=_MOST_LATE)
         for recipe in recipes:
             if any(self._costs[kind] >= most for kind, most in _MOST_COSTLY.items()):
                 self.was_cut_short = True
                 return
-            if not any(self._family.shrinks_to(recipe, known) for known in self._costly):
-                self.sent += 1
-                if finding := self._try(recipe):
-                    self._consider(recipe, finding)
+            if any(self._family.shrinks_to(recipe, known) for known in self._costly):
+                continue
+            self.sent += 1
+            latest.append(recipe)
+            if self.is_wary:
+                self._send(recipe)
+            elif self._attempt(recipe):
+                self.is_wary = True
+                for suspect in latest:
+                    self._send(suspect)
+
+    def _send(self, recipe: Recipe) -> None:
+        if finding := self._try(recipe):
+            self._consider(recipe, finding)
 
     def _try(self, recipe: Recipe) -> Finding | None:
         finding = self._attempt(recipe)

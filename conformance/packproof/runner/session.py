@@ -138,7 +138,8 @@ class Session:
         count = self.settings.generated
         if count is None:
             count = family.size if self._observer.is_long_lived else family.size // SLOW_PLUG_IN_SHARE
-        blind_spots, unsent = [], []
+        blind_spots: list[Skip] = []
+        unsent: list[Recipe] = []
 
         def attempt(recipe: Recipe) -> Finding | None:
             try:
@@ -147,7 +148,9 @@ class Session:
             except Skip:
                 return None
             try:
-                seen = self._observer.observe(op, trial, case.input_name(trial), hurried=True)
+                seen = self._observer.observe(
+                    op, trial, case.input_name(trial), hurried=True, waits_for_rest=search.is_wary
+                )
             except Skip as skip:  # Such as one that does not go into the template.
                 if skip.reason == "host":
                     raise

@@ -5,7 +5,7 @@ import subprocess
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, Final
 
 import psutil
 
@@ -21,6 +21,11 @@ from packproof.runner.third_party import PYTHON_HOST
 from .pipes import Pipes, pipes_for
 from .process import Child, Launcher, kill_tree, split_command, tree
 from .watch import Watch, memory_of
+
+_AFTERMATH_SECONDS: Final = 1
+_GLANCE_SECONDS: Final = 0.0002
+_MOST_RESTLESS: Final = 3
+"""A runtime that is still busy after so many replies in a row never rests, and is not waited for again."""
 
 
 class _Exchange:
@@ -47,7 +52,7 @@ class AdapterDriver:
         self._patience = max(settings.timeout, 10)
         self._launcher = launcher
         self._child: Child | None = None
-        self._requests = 0
+        self._requests = self._restless = 0
         self.hello = self._start()
 
     def growth(self) -> int:
@@ -69,10 +74,11 @@ class AdapterDriver:
             try:
                 reply = protocol.parse_line(exchange.line or b"")
                 protocol.check_reply(reply, self._requests)
-                if reply.get("error") is None:
+                if reply.get("error") is not None:
+                    fault = Finding("crash", f"an exception escaped: {str(reply['error'])[:500]}")
+                elif (fault := self._aftermath(child, watch)) is None:
                     message = str(reply.get("message") or "")
                     return Answer(reply["result"], message, reply, log=self._launcher.log_tail())
-                fault = Finding("crash", f"an exception escaped: {str(reply['error'])[:500]}")
             except ProtocolError as error:
                 fault = Finding("protocol", str(error))
         self.stop()
@@ -91,6 +97,27 @@ class AdapterDriver:
         self._pipes.close()
         with suppress(OSError):
             child.stdin.close()
+
+    def _aftermath(self, child: Child, watch: Watch) -> Finding | None:
+        """A streaming library may report its first error and carry on. What it does then is its own too."""
+        if not (is_at_rest := watch.is_at_rest) or self._restless >= _MOST_RESTLESS:
+            return None
+        give_up_at = time.monotonic() + _AFTERMATH_SECONDS
+
+        def has_ended(seconds: float) -> bool:
+            until = time.monotonic() + seconds
+            while not is_at_rest(child):
+                if time.monotonic() > until:
+                    return until > give_up_at
+                time.sleep(_GLANCE_SECONDS)
+            return True
+
+        fault = watch.until(child, has_ended, is_timed=False)
+        self._restless = self._restless + 1 if time.monotonic() > give_up_at else 0
+        if fault is None and (status := child.poll()) is not None:
+            self.stop()
+            return Finding("crash", f"{describe_exit(status)} just after it answered") if status else None
+        return fault
 
     def _start(self) -> Hello:
         self._child = child = self._launcher.start(self._command, piped=True)

@@ -130,6 +130,20 @@ def _descendants(pid: int) -> list[int]:
     return found[1:]
 
 
+def is_working(child: Child) -> bool:
+    """Whether any thread in its tree runs, or waits for a processor or a disk. Only Linux tells."""
+    if not host.IS_LINUX or child.poll() is not None:
+        return False
+    try:
+        return any(
+            Path(f"/proc/{pid}/task/{task}/stat").read_bytes().rpartition(b") ")[2][:1] in (b"R", b"D")
+            for pid in (child.pid, *_descendants(child.pid))
+            for task in os.listdir(f"/proc/{pid}/task")
+        )
+    except OSError:  # One has just ended, and the others may follow.
+        return True
+
+
 def kill_tree(child: Child) -> None:
     for process in tree(child) if child.poll() is None else ():
         with suppress(psutil.Error):

@@ -57,6 +57,8 @@ class Watch:
     peak_memory: int = 0
     is_hurried: bool = False
     """A failure is confirmed later, so the memory at rest need not be measured afresh."""
+    is_at_rest: Callable[[Child], bool] | None = None
+    """Is given if work that goes on after the reply is to be waited for."""
     unseen: str = ""
     """Why the process that does the work cannot be watched, if the driver knows that it cannot."""
 
@@ -65,7 +67,9 @@ class Watch:
         if not self.is_hurried:
             self.resting_memory = max(self.resting_memory, memory_of([process]))
 
-    def until(self, child: Child | None, finished: Callable[[float], bool]) -> Finding | None:
+    def until(
+        self, child: Child | None, finished: Callable[[float], bool], *, is_timed: bool = True
+    ) -> Finding | None:
         """Waits, by calls to `finished` with a time-out, for the end or for a ceiling to be passed."""
         clock = _Clock(self.seconds)
         pause = _POLL_SECONDS
@@ -74,7 +78,7 @@ class Watch:
             processes = tree(child) if child else []
             if excess := self._measure(processes):
                 return excess
-            if clock.has_run_out(processes):
+            if is_timed and clock.has_run_out(processes):
                 return Finding("timeout", f"gave no answer in {self.seconds:.0f} s, and was stopped")
             # Walking thousands of files must not starve the process that is writing them.
             pause = max(_POLL_SECONDS, 6 * (time.thread_time() - started))

@@ -17,7 +17,7 @@ from os.path import basename, dirname
 from typing import Final
 
 from packproof.model.decoys import DECOY, HOSTILE_NAME, LINK_SOURCE, OUTPUT_NAME, OUTSIDE, OUTSIDE_ALIAS
-from packproof.runner.drivers.process import Child
+from packproof.runner.drivers.process import Child, is_working
 from packproof.runner.janitor import Janitor
 from packproof.runner.work_folder import WorkFolder
 
@@ -104,6 +104,13 @@ class Monitor:
 
     def start(self, spawn: Callable[[], Child]) -> Child:
         return self._listener.start(spawn) if self._listener else spawn()
+
+    def is_at_rest(self, child: Child) -> bool:
+        """Whether none of its threads works, or waits for us to judge a write."""
+        answered = self._listener.calls_answered if self._listener else int
+        before = answered()
+        # Work may pass from one thread to another during a look, so it takes two.
+        return before is not None and not (is_working(child) or is_working(child)) and answered() == before
 
     @contextmanager
     def watching(self, names: Collection[str], *, is_probe: bool, is_empty: bool) -> Iterator[Writes]:

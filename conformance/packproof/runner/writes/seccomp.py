@@ -57,6 +57,7 @@ class Listener:
             raise Unavailable(f"the kernel refused a seccomp listener: {error.strerror}") from None
         self.error: Exception | None = None
         """What the handler raised, for the thread that sent the request to raise again."""
+        self._is_answering, self._answered = False, 0
         self._closing = os.eventfd(0)
         self._server = threading.Thread(target=self._serve, daemon=True)
         self._server.start()
@@ -64,6 +65,12 @@ class Listener:
     def start(self, spawn: Callable[[], _Result]) -> _Result:
         """Whatever process `spawn` starts is watched, and so is all that it starts in turn."""
         return self._starter.submit(spawn).result()
+
+    def calls_answered(self) -> int | None:
+        """None while one is paused, when its thread looks as if it had nothing to do."""
+        poller = select.poll()
+        poller.register(self._descriptor, select.POLLIN)
+        return None if poller.poll(0) or self._is_answering else self._answered
 
     def close(self) -> None:
         self._starter.shutdown()
@@ -132,11 +139,14 @@ class Listener:
         poller.register(self._descriptor, select.POLLIN)
         poller.register(self._closing, select.POLLIN)
         while poller.poll() == [(self._descriptor, select.POLLIN)]:
+            self._is_answering = True
             with suppress(OSError):  # The child was killed meanwhile.
                 received = fcntl.ioctl(self._descriptor, _RECEIVE, bytes(_NOTIFICATION.size))
                 id, thread, number, *arguments = _NOTIFICATION.unpack(received)
                 code = 0 if thread == self._starter_id else self._ask(self._names[number], thread, arguments)
                 fcntl.ioctl(self._descriptor, _SEND, _RESPONSE.pack(id, 0, -code, not code))
+            self._answered += 1
+            self._is_answering = False
 
     def _ask(self, name: str, thread: int, arguments: Sequence[int]) -> int:
         try:
