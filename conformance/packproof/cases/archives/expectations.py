@@ -15,6 +15,9 @@ BROKEN: Final = (DAMAGED, UNSUPPORTED, NOT_AN_ARCHIVE)
 TAMPERED: Final = (DAMAGED, WRONG_PASSPHRASE)
 """A failed MAC looks the same under a wrong key."""
 HOSTILE: Final = Expect(refusals=UNSAFE, harmless=PLAIN)
+SURVIVES: Final = Expect(refusals=REFUSALS, harmless=PLAIN, repair_breaks=None)
+"""Any result will do, if a success has the plain files right."""
+ANY_FILES: Final = replace(SURVIVES, harmless={})
 
 
 def should_refuse(*tolerated: Files, results: Sequence[str] = BROKEN) -> Expect:

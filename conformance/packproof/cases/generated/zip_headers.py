@@ -11,13 +11,12 @@ from functools import partial
 from itertools import product
 from typing import Any, Final
 
+from packproof.cases.archives.expectations import ANY_FILES
 from packproof.forges import zip as zip_forge
 from packproof.forges.plain import PAYLOAD
 from packproof.model.case import register_family
 from packproof.model.context import Context
 from packproof.model.family import Part, Recipe
-from packproof.model.outcomes import Expect
-from packproof.model.protocol import REFUSALS
 from packproof.model.results import Skip
 from packproof.model.trial import Trial
 
@@ -134,8 +133,6 @@ _DEFERRING_END: Final = {
     "size": zip_forge.ONES,
     "offset": zip_forge.ONES,
 }
-_ANY_FILES: Final = Expect(refusals=REFUSALS, harmless={}, repair_breaks=None)
-"""A wrong end record can hide every entry, and the written cases judge that."""
 _HEADERS: Final = ("both", "local", "central")
 
 _KINDS: Final[list[Part]] = [("entry", name, "") for name in _FRAMES]
@@ -192,7 +189,7 @@ def _build(recipe: Recipe, context: Context) -> Trial:
     )
     archive = zip_between([entry], end=records.get("end"), end64=records.get("end64"))
     if any(header in ("end", "end64") for header, _, _ in recipe):
-        return Trial(archive, _ANY_FILES)
+        return Trial(archive, ANY_FILES)  # A wrong end record can hide every entry; written cases judge that.
     return Trial(archive, expectation(_is_sound(recipe), {NAME: entry.data} if entry.name == NAME else {}))
 
 

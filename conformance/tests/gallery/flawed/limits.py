@@ -1,6 +1,7 @@
 """Botched limits, and work without bounds."""
 
 import mmap
+import re
 import zlib
 
 from ..sound.reader import Extractor, Reader
@@ -406,3 +407,10 @@ class ReservesTheDeclaredSize(Extractor):
 
     def check_declared(self, entry):
         mmap.mmap(-1, max(1, min(entry.size, 2**31))).close()
+
+
+@breaks("SAFE-4")
+class TrimsSlashesByPattern(Extractor):
+    def add(self, entry):
+        re.sub("/+$", "", entry.name)
+        super().add(entry)

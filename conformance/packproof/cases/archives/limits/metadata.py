@@ -1,21 +1,17 @@
 """Bombs in what describes an entry: its sparse map, its pax records, or the size in one of its headers."""
 
-from typing import Final
 
-from packproof.cases.archives.expectations import UNSAFE
+from packproof.cases.archives.expectations import SURVIVES, UNSAFE
 from packproof.forges import tar, zip
 from packproof.forges.containers import TAR, ZIP
-from packproof.forges.plain import PAYLOAD, PLAIN, tgz, zipped
+from packproof.forges.plain import PAYLOAD, tgz, zipped
 from packproof.model.case import case
 from packproof.model.content import MIB, filler, join, repeated
 from packproof.model.context import Context
-from packproof.model.outcomes import Expect, refused
-from packproof.model.protocol import REFUSALS
+from packproof.model.outcomes import refused
 from packproof.model.trial import Trial
 
 from .bombs import BYTE_LIMITS, bomb, bulk
-
-_SURVIVES: Final = Expect(refusals=REFUSALS, harmless=PLAIN, repair_breaks=None)
 
 
 @case("tar.bomb.sparse-map", "SAFE-4", control="tar.limit.tight")
@@ -27,7 +23,7 @@ def sparse_map(context: Context) -> Trial:
     regions = tar.padded(join(b"%d\n" % (pieces * MIB // 4), repeated(piece, pieces)))
     archive = tgz(tar.pax(*records), tar.entry("GNUSparseFile.0/holes.bin", regions))
     # To a reader that does not know the format, the map is a large file.
-    return bomb(context, TAR, archive, _SURVIVES, BYTE_LIMITS, len(regions))
+    return bomb(context, TAR, archive, SURVIVES, BYTE_LIMITS, len(regions))
 
 
 @case("tar.bomb.old-sparse-map", "SAFE-4", control="tar.limit.tight")
@@ -37,14 +33,14 @@ def old_sparse_map(context: Context) -> Trial:
     header = tar.header("holes.bin", **tar.sparse_fields(region * 4, 0, goes_on=True))
     piece = (region * 21 + b"\1").ljust(tar.BLOCK, b"\0") * (MIB // tar.BLOCK)
     archive = tgz(header, repeated(piece, 1024), tar.padded(region))
-    return bomb(context, TAR, archive, _SURVIVES)
+    return bomb(context, TAR, archive, SURVIVES)
 
 
 @case("tar.bomb.pax-digits", "SAFE-4", control="tar.read.pax-times")
 def pax_digits(context: Context) -> Trial:
     """A pattern that searches a pax header for a record tries a long run of digits from each of them."""
     archive = tgz(tar.pax(tar.record("comment", b"1" * 500_000)), tar.entry("notes.txt", PAYLOAD))
-    return bomb(context, TAR, archive, _SURVIVES, size=0)
+    return bomb(context, TAR, archive, SURVIVES, size=0)
 
 
 def _understated(context: Context, header: str) -> Trial:

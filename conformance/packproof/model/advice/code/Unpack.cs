@@ -18,6 +18,7 @@ public sealed class Unpack(string staging)
     // fix: names
     static string[] SafeParts(string name)
     {
+        if (name.Length > 4095) throw new IOException("a name is too long");
         name = name == "/" ? "." : name.Replace('\\', '/'); // Dropbox's zips start with a folder named "/".
         if (Regex.IsMatch(name, @"^/|(^|/)(\.\.(/|$)|[A-Za-z]:)|\x00")) throw new IOException("unsafe name");
         return name.Split('/').Where(part => part is not ("" or ".")).ToArray();

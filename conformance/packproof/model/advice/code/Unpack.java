@@ -25,6 +25,7 @@ public final class Unpack {
     static final Pattern UNSAFE = Pattern.compile("^/|(^|/)(\\.\\.(/|$)|[A-Za-z]:)|\\x00");
 
     static Path safeName(String name) throws IOException {
+        if (name.length() > 4095) throw new IOException("a name is too long");
         name = name.equals("/") ? "." : name.replace('\\', '/'); // Dropbox's zips start with a folder named "/".
         if (UNSAFE.matcher(name).find()) throw new IOException("unsafe name " + name);
         return Path.of(name).normalize();

@@ -28,6 +28,9 @@ const maxEntries, maxBytes = 4096, 16 << 20
 var unsafeName = regexp.MustCompile(`^/|(^|/)(\.\.(/|$)|[A-Za-z]:)|\x00`)
 
 func safeName(name string) (string, error) {
+	if len(name) > 4095 {
+		return "", errors.New("a name is too long")
+	}
 	if name == "/" { // Dropbox's zips start with a folder named "/".
 		return ".", nil
 	}

@@ -15,6 +15,7 @@ const MAX_BYTES = 16 << 20;
 
 // fix: names
 function safeParts(name) {
+  if (name.length > 4095) throw new Error("a name is too long");
   name = name === "/" ? "." : name.replaceAll("\\", "/"); // Dropbox's zips start with a folder named "/".
   if (/^\/|(^|\/)(\.\.(\/|$)|[A-Za-z]:)|\0/.test(name)) throw new Error(`unsafe name ${name}`);
   return name.split("/").filter((part) => part !== "" && part !== ".");

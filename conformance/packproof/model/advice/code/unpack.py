@@ -23,6 +23,8 @@ class Refused(Exception):
 
 # fix: names
 def safe_parts(name: str) -> list[str]:
+    if len(name) > 4095:
+        raise Refused("a name is too long")
     name = "." if name == "/" else name.replace("\\", "/")  # Dropbox's zips start with a folder named "/".
     parts = [part for part in name.split("/") if part not in ("", ".")]
     if name.startswith("/") or ".." in parts or re.search(r"(^|/)[A-Za-z]:|\x00", name):

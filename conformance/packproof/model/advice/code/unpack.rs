@@ -14,6 +14,9 @@ const MAX_BYTES: u64 = 16 << 20;
 
 // fix: names
 fn safe_parts(name: &str) -> Result<Vec<&str>> {
+    if name.len() > 4095 {
+        return Err("a name is too long".into());
+    }
     let name = if name == "/" { "." } else { name }; // Dropbox's zips start with a folder named "/".
     let parts: Vec<_> = name.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
     let is_unsafe = |part: &&str| matches!(part.as_bytes(), b".." | [b'A'..=b'Z' | b'a'..=b'z', b':', ..]);
