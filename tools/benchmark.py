@@ -181,7 +181,7 @@ def measure_a_document() -> None:
     row("verify", round(peak_mib(f"{PACKPROOF} verify in")))
 
 
-def time_the_runner(earlier: str | None) -> None:
+def time_the_runner(earlier: str | None, repeats: int) -> None:
     """`earlier` is another release's executable, whose default check takes turns with this one's."""
     from packproof.cases.catalogue import all_cases
     from packproof.runner.observer import Observer
@@ -211,11 +211,12 @@ def time_the_runner(earlier: str | None) -> None:
         "CPU of one `python -c pass`, ms",
         1000 * least({"": f"{shlex.quote(sys.executable)} -c pass"}, 20)[""].cpu,
     )
-    checks = {"this release": PACKPROOF} | ({"the earlier one": shlex.quote(earlier)} if earlier else {})
-    for name, cost in least(
-        {name: f"env -u PYTHONPYCACHEPREFIX {program} check" for name, program in checks.items()}, 1
-    ).items():
-        row(f"A default check of the reference with {name}, seconds by the clock", cost.clock)
+    checks = {"This release": f"{PACKPROOF} check", "This release with `-n 1`": f"{PACKPROOF} check -n 1"}
+    checks |= {"The earlier release": f"{shlex.quote(earlier)} check"} if earlier else {}
+    table("A check of the reference", "Check", "Seconds by the clock", "CPU seconds")
+    commands = {name: f"env -u PYTHONPYCACHEPREFIX {command}" for name, command in checks.items()}
+    for name, cost in least(commands, repeats).items():
+        row(name, cost.clock, cost.cpu)
 
 
 def main() -> None:
@@ -252,7 +253,7 @@ def main() -> None:
         if "document" in chosen:
             measure_a_document()
         if "suite" in chosen:
-            time_the_runner(arguments.earlier)
+            time_the_runner(arguments.earlier, arguments.repeats)
 
 
 if __name__ == "__main__":
