@@ -146,6 +146,9 @@ def test_a_slip_gets_one_message(run, words, message):
         ("os.mkdir(p := request['store'] + '/../../t'); os.rmdir(p)", "escape"),
         ("os.mkdir(p := request['store'] + '.tmp'); os.rmdir(p)", None),
         ("os.rmdir(request['store'])", None),
+        ("os.rmdir(s := request['store']); open(s, 'w'); archive.filelist = []", "content"),
+        ("os.rmdir(s := request['store']); os.link(request['input'], s); archive.filelist = []", "escape"),
+        ("os.rmdir(s := request['store']); os.symlink('input', s); archive.filelist = []", "escape"),
         ("print('a log line', file=sys.stderr); print()", None),
     ],
 )

@@ -170,9 +170,10 @@ def _fits(sign: Sign, result: CaseResult, present: Callable[[str], bool]) -> boo
 
 
 def _crash_words(result: CaseResult) -> str:
-    """The name of the exception or the signal."""
+    """The name of the exception or the signal. Java puts "Exception in thread" before it."""
     found = re.findall(
-        r"\b\w*(?:Error|Exception)\b|\bSIG[A-Z]+|\bpanic|\berror(?=:)", f"{result.detail}\n{result.log}"
+        r"\b\w*(?:Error|Exception)\b(?! in thread)|\bSIG[A-Z]+|\bpanic|\berror(?=:)",
+        f"{result.detail}\n{result.log}",
     )
     return str(found[0]) if found else "exit"
 

@@ -113,15 +113,17 @@ class WorkFolder:
         for path in after.keys() & before.keys():
             if after[path] != before[path] and (change := self._change(path, before[path], after[path])):
                 changes[path] = change
-        if os.path.islink(self.store) or os.path.isfile(self.store):
+        if os.path.islink(self.store) or (os.path.isfile(self.store) and self.store.stat().st_nlink > 1):
             changes[str(self.store)] = "replaced"
         explained = {os.path.dirname(path) for path, change in changes.items() if change != "removed"}
         return {path: change for path, change in changes.items() if path not in explained}
 
     def snapshot(self, folder: Path, largest: int) -> dict[str, Node]:
         """For use while the folders above it are as they were built."""
-        if os.path.islink(folder) or not os.path.isdir(folder):
+        if os.path.islink(folder) or not os.path.exists(folder):
             return {}
+        if not os.path.isdir(folder):  # A tool that takes the input for a plain .gz writes it there.
+            return {".": Node("file", folder.stat().st_size)}
         return trees.snapshot(folder, self._spare, largest)
 
     def is_whole(self) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from itertools import cycle, product
 from typing import Any, Final
 
+from packproof.cases.archives.expectations import ANY_FILES
 from packproof.forges import tar
 from packproof.forges.plain import PAYLOAD
 from packproof.model.case import register_family
@@ -270,6 +271,10 @@ def _build(recipe: Recipe, context: Context) -> Trial:
         own.setdefault("magic", tar.GNU)
     entry = tar.entry(own.pop("name", NAME + "/" * (kind == "folder")), data, **own)
     archive = tar_between([*headers, entry])
+    if "link" in kind and any(part[:2] == ("global", "path") for part in recipe):
+        return Trial(
+            archive, ANY_FILES
+        )  # The last file gets the link's name too, and may be written through it.
     return Trial(archive, expectation(_is_sound(recipe), {name or folder + NAME: data} if data else {}))
 
 

@@ -1,6 +1,5 @@
 """Bombs in what describes an entry: its sparse map, its pax records, or the size in one of its headers."""
 
-
 from packproof.cases.archives.expectations import SURVIVES, UNSAFE
 from packproof.forges import tar, zip
 from packproof.forges.containers import TAR, ZIP
