@@ -18,7 +18,7 @@ from packproof.reports.report import Report
 TOOLS = Path(__file__).resolve().parent
 sys.path += [str(TOOLS / "comparison_tools"), str(TOOLS / "published_bugs")]
 from compared import UNPACKERS, Unpacker  # noqa: E402
-from releases import CouldNotRun  # noqa: E402
+from installers import CouldNotRun  # noqa: E402
 
 PAGE = TOOLS.parent / "docs" / "comparison.md"
 HEADER = (

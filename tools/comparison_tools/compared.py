@@ -13,9 +13,7 @@ from packproof.runner.third_party import PYTHON_HOST
 
 HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parent / "published_bugs"))
-from releases import DEPENDENCY, POM, once, run  # noqa: E402
-
-NODE = "nodejs=22"
+from installers import NODE, conda_install, go_build, maven_install, npm_install, run  # noqa: E402
 
 
 @dataclass(frozen=True)
@@ -55,10 +53,7 @@ class Unpacker:
         return folder
 
     def conda_bin(self, cache: Path, packages: str = "") -> Path:
-        folder, wanted = self.folder(cache, packages), (packages or self.packages).split()
-        channel = ["--override-channels", "-c", "conda-forge"]
-        once(folder, "micromamba", "create", "-y", "-q", "-p", folder / "prefix", *channel, *wanted)
-        return folder / "prefix/bin"
+        return conda_install(self.folder(cache, packages) / "prefix", *(packages or self.packages).split())
 
     def extractor(self, program: Path, version: str) -> Plug:
         command = json.dumps([str(program), "{input}", "{output}"])
@@ -83,18 +78,12 @@ def python(tool: Unpacker, cache: Path) -> Plug:
 
 
 def npm(tool: Unpacker, cache: Path) -> Plug:
-    folder = tool.folder(cache)
-    quiet = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock"]
-    once(folder, "npm", "install", "--prefix", ".", *quiet, *tool.packages.split())
-    paths = {"PATH": tool.conda_bin(cache, NODE), "NODE_PATH": folder / "node_modules"}
-    return Plug(["--with", tool.call], paths)
+    modules = npm_install(tool.folder(cache), *tool.packages.split())
+    return Plug(["--with", tool.call], {"PATH": tool.conda_bin(cache, NODE), "NODE_PATH": modules})
 
 
 def maven(tool: Unpacker, cache: Path) -> Plug:
-    folder = tool.folder(cache)
-    (folder / "pom.xml").write_text(POM.format(DEPENDENCY.format(*tool.packages.split(":"))))
-    once(folder, "mvn", "-B", "-q", "dependency:copy-dependencies", "-DoutputDirectory=lib")
-    return Plug(["--with", tool.call], {"CLASSPATH": folder / "lib/*"})
+    return Plug(["--with", tool.call], {"CLASSPATH": maven_install(tool.folder(cache), tool.packages)})
 
 
 def cargo(tool: Unpacker, cache: Path) -> Plug:
@@ -110,13 +99,10 @@ def cargo(tool: Unpacker, cache: Path) -> Plug:
 
 def go(tool: Unpacker, cache: Path) -> Plug:
     """With no package, the unpacker is the standard library of the Go that is installed."""
-    folder = tool.folder(cache)
-    module, _, version = tool.packages.partition("@")
-    (folder / "go.mod").write_text("module unpack\n" + (module and f"require {module} {version}\n"))
-    shutil.copy(HERE / tool.call, folder / "main.go")
-    run("go", "build", "-mod=mod", "-o", "unpack", cwd=folder)
+    program = go_build(tool.folder(cache) / "unpack", {"main.go": HERE / tool.call}, tool.packages)
+    version = tool.packages.partition("@")[2]
     version = version or subprocess.check_output(["go", "env", "GOVERSION"], text=True).strip()
-    return tool.extractor(folder / "unpack", version.lstrip("gov"))
+    return tool.extractor(program, version.lstrip("gov"))
 
 
 UNPACKERS = {

@@ -14,11 +14,13 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 
-from releases import CouldNotRun, Release, adapter_command
+from installers import CouldNotRun
+from releases import Release, plug_flags
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
-GROUPS = {"known": "bugs.toml", "held-out": "held-out.toml", "second-held-out": "second-held-out.toml"}
+HELD_OUT = ("held-out", "second-held-out", "third-held-out")
+GROUPS = {"known": "bugs.toml", **{group: f"{group}.toml" for group in HELD_OUT}}
 START, END = "<!-- published bugs: start -->", "<!-- published bugs: end -->"
 FIRST_WRITTEN = 4
 FIRST_GENERATED = ("--generated", "500")
@@ -100,12 +102,12 @@ class Checker:
         return {case["id"]: case for case in cases}
 
     def check(self, bug: Bug, release: Release, selector: str, report: Path) -> None:
-        adapter = json.dumps(adapter_command(release, bug.call, self.cache))
+        plug = plug_flags(release, bug.call, self.cache)
         flags = [top_folder_template(self.cache) if flag == "{top_folder}" else flag for flag in bug.flags]
         report.parent.mkdir(exist_ok=True)
         report.unlink(missing_ok=True)
         command = [sys.executable, "-m", "packproof", "check", "--no-config", "--sandbox", *flags]
-        command += ["--adapter", adapter, "--formats", bug.format, "-k", selector, "--json", report]
+        command += [*plug, "--formats", bug.format, "-k", selector, "--json", report]
         done = subprocess.run(command, cwd=self.cache, capture_output=True, text=True, errors="replace")
         if done.returncode in (0, 1) and report.exists():
             return

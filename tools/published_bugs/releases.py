@@ -1,23 +1,16 @@
-"""Install one release of a library into the cache, and give the command that runs its adapter."""
+"""Install one release of a library into the cache, and give the flags that plug it into a check."""
 
+import json
 import os
 import shutil
-import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from installers import NODE, conda_install, go_build, maven_install, npm_install, once, run
+
 ADAPTERS = Path(__file__).resolve().parent / "adapters"
-
-POM = """<project><modelVersion>4.0.0</modelVersion>
-<groupId>packproof</groupId><artifactId>published-bug</artifactId><version>0</version>
-<dependencies>{}</dependencies></project>
-"""
-DEPENDENCY = "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
-
-
-class CouldNotRun(Exception):
-    """A release could not be installed or checked, which says nothing about its bug."""
+INPUT, OUTPUT = "{input}", "{output}"
 
 
 @dataclass(frozen=True)
@@ -32,33 +25,13 @@ class Release:
         return f"{self.registry}-{package}-{self.version}"
 
 
-def run(*command: object, cwd: Path) -> None:
-    words = [str(word) for word in command]
-    try:
-        done = subprocess.run(words, cwd=cwd, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    except FileNotFoundError:
-        raise CouldNotRun(f"{words[0]} is not installed") from None
-    if done.returncode:
-        print(done.stdout[-2000:], done.stderr[-2000:], file=sys.stderr)
-        raise CouldNotRun(f"{Path(words[0]).name} exited {done.returncode}")
-
-
-def once(folder: Path, *command: object) -> None:
-    """Run an install command in a folder, unless it has succeeded there before."""
-    if not (folder / "installed").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        run(*command, cwd=folder)
-        (folder / "installed").touch()
+def is_current(built: Path, *sources: Path) -> bool:
+    return built.exists() and all(built.stat().st_mtime >= source.stat().st_mtime for source in sources)
 
 
 def npm(release: Release, call: str, folder: Path) -> list[object]:
-    quiet = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock", "--prefer-offline"]
-    once(folder, "npm", "install", "--prefix", ".", *quiet, f"{release.package}@{release.version}")
-    # The newest libraries need Node 22. All get it, so that a pair differs only in the release.
-    node = folder.parent / "node22"
-    if not (node / "bin/node").exists():
-        run("micromamba", "create", "-y", "-q", "-p", node, "-c", "conda-forge", "nodejs=22", cwd=folder)
-    return [node / "bin/node", ADAPTERS / "npm.js", folder, call]
+    npm_install(folder, f"{release.package}@{release.version}")
+    return [conda_install(folder.parent / "node22", NODE) / "node", ADAPTERS / "npm.js", folder, call]
 
 
 def pypi(release: Release, call: str, folder: Path) -> list[object]:
@@ -68,23 +41,21 @@ def pypi(release: Release, call: str, folder: Path) -> list[object]:
 
 
 def maven(release: Release, call: str, folder: Path) -> list[object]:
-    wanted = DEPENDENCY.format(*release.package.split(":"), release.version)
+    wanted = [f"{release.package}:{release.version}"]
     if call == "plexus-3-zip":  # It expects Maven to provide its logger.
-        wanted += DEPENDENCY.format("org.codehaus.plexus", "plexus-container-default", "1.0-alpha-30")
-    (folder / "pom.xml").write_text(POM.format(wanted))
-    once(folder, "mvn", "-B", "-q", "dependency:copy-dependencies", "-DoutputDirectory=lib")
+        wanted.append("org.codehaus.plexus:plexus-container-default:1.0-alpha-30")
+    jars = maven_install(folder, *wanted)
     source, classes = ADAPTERS / "Maven.java", folder.parent / "java-classes"
-    built = classes / "Maven.class"
-    if not built.exists() or built.stat().st_mtime < source.stat().st_mtime:
+    if not is_current(classes / "Maven.class", source):
         run("javac", "-d", classes, source, cwd=folder)
-    path = os.pathsep.join([str(classes), str(folder / "lib/*")])
+    path = os.pathsep.join([str(classes), str(jars)])
     # A small young generation keeps garbage from being taken for memory that the library holds.
     return ["java", "-XX:+UseSerialGC", "-Xmn16m", "-XX:-UsePerfData", "-cp", path, "Maven", call]
 
 
 def cargo(release: Release, call: str, folder: Path) -> list[object]:
     source, program = ADAPTERS / "cargo.rs", folder / "adapter"
-    if program.exists() and program.stat().st_mtime >= source.stat().st_mtime:
+    if is_current(program, source):
         return [program, call]
     template = (ADAPTERS / "Cargo.toml.in").read_text()
     feature = '"subject/deflate"' if release.package == "zip" else ""
@@ -97,21 +68,41 @@ def cargo(release: Release, call: str, folder: Path) -> list[object]:
     return [program, call]
 
 
-def go(release: Release, call: str, folder: Path) -> list[object]:
+def go_adapter(call: str, folder: Path, module: str = "", go: Path | str = "go") -> list[object]:
     sources, program = [ADAPTERS / "go/main.go", ADAPTERS / f"go/{call}.go"], folder / "adapter"
-    if program.exists() and all(program.stat().st_mtime >= source.stat().st_mtime for source in sources):
-        return [program]
-    for source in sources:
-        shutil.copy(source, folder)
-    (folder / "go.mod").write_text(f"module adapter\n\nrequire {release.package} v{release.version}\n")
-    run("go", "build", "-mod=mod", "-o", program, cwd=folder)
+    if not is_current(program, *sources):
+        go_build(program, {source.name: source for source in sources}, module, go)
     return [program]
 
 
-INSTALLERS = {"npm": npm, "pypi": pypi, "maven": maven, "cargo": cargo, "go": go}
+def go(release: Release, call: str, folder: Path) -> list[object]:
+    return go_adapter(call, folder, f"{release.package}@v{release.version}")
 
 
-def adapter_command(release: Release, call: str, cache: Path) -> list[str]:
+def conda(release: Release, call: str, folder: Path) -> list[object]:
+    """The release is a program, or a language with the unpacker in its standard library."""
+    programs = conda_install(folder / "prefix", f"{release.package}=={release.version}")
+    if release.package == "go":
+        (folder / call).mkdir(exist_ok=True)
+        return go_adapter(call, folder / call, go=programs / "go")
+    commands: dict[str, list[object]] = {
+        "python": [programs / "python", "-I", "-S", "-B", ADAPTERS / "pypi.py", folder, call],
+        "perl": [programs / "perl", ADAPTERS / "archive_tar.pl"],
+        "erlang": [programs / "escript", ADAPTERS / "otp.escript", call],
+        "php": [programs / "php", ADAPTERS / "phar.php", INPUT, OUTPUT],
+        "libarchive": [programs / "bsdtar", "-xf", INPUT, "-C", OUTPUT],
+    }
+    return commands[release.package]
+
+
+INSTALLERS = {"npm": npm, "pypi": pypi, "maven": maven, "cargo": cargo, "go": go, "conda": conda}
+
+
+def plug_flags(release: Release, call: str, cache: Path) -> list[str]:
+    """The flags with which `packproof check` reaches the release."""
     folder = cache / release.name
     folder.mkdir(parents=True, exist_ok=True)
-    return [str(word) for word in INSTALLERS[release.registry](release, call, folder)]
+    command = [str(word) for word in INSTALLERS[release.registry](release, call, folder)]
+    if INPUT in command:
+        return ["--extractor", json.dumps(command), "--refuse-exit", "1"]
+    return ["--adapter", json.dumps(command)]

@@ -1,4 +1,4 @@
-"""An adapter for each PyPI library in bugs.toml. Usage: python pypi.py FOLDER CALL"""
+"""An adapter for each Python library, the standard one included. Usage: python pypi.py FOLDER CALL"""
 
 import importlib
 import json
@@ -8,6 +8,7 @@ import struct
 import sys
 import tarfile
 import traceback
+import zipfile
 from pathlib import Path
 
 MISTAKES = (
@@ -102,7 +103,21 @@ def stream_unzip(source, store):
                 write(path, chunks)
 
 
+def standard_tar(source, store):
+    """The data filter is the recommended way wherever there is one."""
+    options = {"filter": "data"} if hasattr(tarfile, "data_filter") else {}
+    with tarfile.open(source) as archive:
+        archive.extractall(store, **options)
+
+
+def standard_zip(source, store):
+    with zipfile.ZipFile(source) as archive:
+        archive.extractall(store)
+
+
 CALLS = {
+    "tarfile": (standard_tar, "tar.gz"),
+    "zipfile": (standard_zip, "zip"),
     "pip": (pip, "tar.gz"),
     "pip-zip": (pip_zip, "zip"),
     "pip-tar": (pip_tar, "tar.gz"),

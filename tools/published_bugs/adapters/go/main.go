@@ -1,17 +1,37 @@
-// An adapter for each Go module in second-held-out.toml. It is built with the one file that defines unpack.
+// An adapter for each Go package. It is built with the one file that defines unpack.
 package main
 
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 )
 
-type message map[string]any
+type message map[string]interface{} // Go before 1.18 has no "any".
+
+// write is for the packages that only read.
+func write(store, name string, isFolder bool, data io.Reader) error {
+	path := filepath.Join(store, name)
+	if isFolder {
+		return os.MkdirAll(path, 0o755)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(file, data)
+	return err
+}
 
 func answer(request message) (reply message) {
 	if request["op"] == "hello" {
-		return message{"protocol": 1, "name": "go", "ops": []string{"archive.extract"}, "formats": []string{"tar.gz"}}
+		return message{"protocol": 1, "name": "go", "ops": []string{"archive.extract"}, "formats": []string{"tar.gz", "zip"}}
 	}
 	reply = message{"id": request["id"]}
 	defer func() {
