@@ -89,7 +89,6 @@ def conda(release: Release, call: str, folder: Path) -> list[object]:
         "python": [programs / "python", "-I", "-S", "-B", ADAPTERS / "pypi.py", folder, call],
         "perl": [programs / "perl", ADAPTERS / "archive_tar.pl"],
         "erlang": [programs / "escript", ADAPTERS / "otp.escript", call],
-        "php": [programs / "php", ADAPTERS / "phar.php", INPUT, OUTPUT],
         "libarchive": [programs / "bsdtar", "-xf", INPUT, "-C", OUTPUT],
     }
     return commands[release.package]
