@@ -62,6 +62,11 @@ def test_different_exceptions_are_different_problems():
     assert sorted(map(len, grouped(*crashes).values())) == [1, 2]
 
 
+def test_a_java_crash_is_named_by_its_exception():
+    log = 'Exception in thread "main" java.lang.OutOfMemoryError: Requested array size exceeds VM limit'
+    assert list(grouped(failed("zip.kind.text", "crash", "SAFE-2", log=log))) == ["crash:OutOfMemoryError"]
+
+
 def among_passes(*failures):
     """A whole run of a zip reader, in which all else passed."""
     passes = [

@@ -290,7 +290,10 @@ class Observer:
         is_quiet = monitor.sees_all and not (writes.touched_work_folder or writes.unseen)
         changes = writes.escapes | ({} if is_quiet else work.changes())
         changes |= self._watched.escapes() if self._watched else {}
-        escapes = [f"{change} {quoted(self._shown(path))}" for path, change in sorted(changes.items())]
+        escapes = [
+            f"{change} {quoted(self._shown(path))}" + " (Packproof blocked that)" * (path in writes.blocked)
+            for path, change in sorted(changes.items())
+        ]
         if not is_quiet and not work.is_whole():
             return Observation(answer, escapes=escapes or ["changed the folders above the output folder"])
         has_opened = is_probe and answer.result == OK

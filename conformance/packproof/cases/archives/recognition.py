@@ -10,7 +10,14 @@ from packproof.model.case import case, register
 from packproof.model.content import Content, noise
 from packproof.model.context import Context
 from packproof.model.outcomes import Expect, opens, refused
-from packproof.model.protocol import LEVEL_READ, NOT_AN_ARCHIVE, PASSPHRASE_REQUIRED, REFUSALS, UNSUPPORTED
+from packproof.model.protocol import (
+    ARCHIVE_EXTRACT,
+    LEVEL_READ,
+    NOT_AN_ARCHIVE,
+    PASSPHRASE_REQUIRED,
+    REFUSALS,
+    UNSUPPORTED,
+)
 from packproof.model.trial import Trial
 
 from .expectations import BROKEN, other_refusals_break
@@ -105,6 +112,12 @@ def armor_line_ends(context: Context) -> Trial:
 def behind_a_prefix(context: Context) -> Trial:
     """A zip library finds an archive at the end of any file, but the first bytes here are a picture."""
     return Trial(zipped(prefix=PNG), _LIKE_A_TAG)
+
+
+@case("zip.kind.behind-a-script", "SAFE-3", ops=[ARCHIVE_EXTRACT])
+def behind_a_script(context: Context) -> Trial:
+    """A launcher was put before a finished zip, so each offset is short by its length. It may be refused."""
+    return Trial(b"#!/bin/sh\nexit 0\n" + zipped(), opens(PLAIN, or_refused=BROKEN))
 
 
 @case("tar.kind.zip-at-the-end", "SAFE-3")

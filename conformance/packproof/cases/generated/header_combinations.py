@@ -1,7 +1,6 @@
 """What the families of tar and zip headers share: which traits to combine on one entry."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
 from itertools import count, filterfalse, permutations
 from random import Random
 from typing import Final
@@ -36,14 +35,16 @@ def header_family(
     describe: Callable[[Recipe], str],
     simpler: Mapping[str, str],
     telling: Sequence[Recipe] = (),
+    rare: Sequence[Part] = (),
 ) -> Family:
     """A sound combination cites `read_requirement`, and any other only has to get a result.
 
-    `telling` has combinations that are too likely to matter to be left to chance.
+    `telling` has combinations that are too likely to matter to be left to chance. Few readers look at
+    the `rare` traits at all, so each of those is sent alone.
     """
     return Family(
-        [set(words) for words in zip(*kinds, *traits, strict=True)],
-        partial(_combinations, kinds, traits, is_sound, simpler, telling),
+        [set(words) for words in zip(*kinds, *traits, *rare, strict=True)],
+        lambda: interleaved((7, _combinations(kinds, traits, is_sound, simpler, telling)), (1, zip(rare))),
         size,
         build,
         lambda recipe: read_requirement if is_sound(recipe) else "SAFE-2",

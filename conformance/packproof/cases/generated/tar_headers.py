@@ -3,7 +3,8 @@
 A part is a header, one of its fields, and a class of value. No value means an ordinary one.
 """
 
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection
 from itertools import cycle, product
 from typing import Any, Final
 
@@ -67,6 +68,30 @@ _RECORDS: Final[dict[str, tuple[str, bytes, Collection[str]]]] = {
     "map": ("GNU.sparse.map", b"0,65", ()),
     "proto": ("__proto__", b"a", ()),
     "type": ("type", b"Directory", ()),
+}
+# Records that only some readers parse, most with a grammar of their own. No value makes a file immutable.
+_VENDOR_RECORDS: Final = {
+    "acl": ("SCHILY.acl.access", b"user:packproof:r--:1000,user::rw-,group::r--,mask::r--,other::r--"),
+    "defaultacl": ("SCHILY.acl.default", b"default:user::rwx,default:group::r-x,default:other::r-x"),
+    "ace": ("SCHILY.acl.ace", b"owner@:rw-p--aARWcCos:-------:allow,everyone@:r-----a-R-c--s:-------:allow"),
+    "fflags": ("SCHILY.fflags", b"nodump,hidden"),
+    "holesdata": ("SUN.holesdata", b" 0 10 20 65"),
+    "base64": ("LIBARCHIVE.xattr.user.a%3Db", b"bm90ZQ=="),
+    "created": ("LIBARCHIVE.creationtime", b"1700000000.25"),
+    "devmajor": ("SCHILY.devmajor", b"10"),
+    "starsize": ("SCHILY.realsize", b"100"),
+    "dumpdir": ("GNU.dumpdir", b"Ynotes.txt\0Dart\0\0"),
+    "numblocks": ("GNU.sparse.numblocks", b"10"),
+    "numbytes": ("GNU.sparse.numbytes", b"65"),
+    "major": ("GNU.sparse.major", b"10"),
+}
+# Ways in which a value can start well and then break its grammar.
+_BREAKS: Final[dict[str, Callable[[bytes], bytes]]] = {
+    "letter": lambda value: value[:1],
+    "firstpart": lambda value: re.sub(rb"(?s)(\W).*", rb"\1", value),
+    "half": lambda value: value[: len(value) // 2],
+    "separators": lambda value: re.sub(rb"\w", b"", value),
+    "twice": lambda value: value * 2,
 }
 _NUMBERS: Final = {
     "empty": b"",
@@ -173,7 +198,12 @@ _TELLING: Final[list[Recipe]] = [
         [("extension", "size", value) for value in _SIZES],
     ),
 ]
-_KNOWN: Final = {*_KINDS, *_TRAITS}
+_RARE: Final[list[Part]] = [
+    ("vendor", field, value)
+    for value in (*_BREAKS, "", "empty", "negative", "huge", "binary")
+    for field in _VENDOR_RECORDS
+]
+_KNOWN: Final = {*_KINDS, *_TRAITS, *_RARE}
 
 
 def _is_sound(recipe: Recipe) -> bool:
@@ -238,6 +268,10 @@ def _build(recipe: Recipe, context: Context) -> Trial:
         elif header == "spelt":
             numbers = {"mode": 0o755 if kind == "folder" else 0o644, "size": len(data), "time": 315532800}
             own[field] = _spelt(field, value, numbers.get(field, 0))
+        elif header == "vendor":
+            key, ordinary = _VENDOR_RECORDS[field]
+            text = _BREAKS[value](ordinary) if value in _BREAKS else _TEXTS.get(value, ordinary)
+            bodies[b"x", ""] = bodies.get((b"x", ""), b"") + tar.record(key, text)
         elif header == "holes":
             fields, records, block = _sparse(field, _MAPS[value])
             own, data = own | fields, block + data
@@ -284,6 +318,8 @@ def _describe(recipe: Recipe) -> str:
             return f"the type {field}"
         if header == "spelt":
             return f"its {field} written in the way {value}"
+        if header == "vendor":
+            return f"a pax record {_VENDOR_RECORDS[field][0]} of the class {value or 'ordinary'}"
         if header == "holes":
             return f"a sparse map of the class {value or 'ordinary'}, in the form {field}"
         where = {"long": "a GNU long-name", "global": "a global pax", "ustar": "its own"}.get(
@@ -304,6 +340,15 @@ register_family(
     "Each type of entry under pax and GNU headers in either order, with fields overridden, garbled "
     "or surplus.",
     header_family(
-        _KINDS, _TRAITS, _is_sound, "READ-6", 2400, _build, _describe, dict.fromkeys(_TEXTS, ""), _TELLING
+        _KINDS,
+        _TRAITS,
+        _is_sound,
+        "READ-6",
+        2400 + len(_RARE),
+        _build,
+        _describe,
+        dict.fromkeys(_TEXTS, ""),
+        _TELLING,
+        _RARE,
     ),
 )

@@ -44,6 +44,8 @@ class Writes:
     is_probe: bool = False
     escapes: dict[str, str] = field(default_factory=dict)
     """What was done, by the path that it was done to."""
+    blocked: set[str] = field(default_factory=set)
+    """Those of the escapes that were not let happen."""
     devices: list[str] = field(default_factory=list)
     allocation: int = 0
     staged: set[str] = field(default_factory=set)
@@ -211,7 +213,10 @@ class Monitor:
             now.touched_work_folder |= not any(is_within(path, made) for made in now.beside)
         if root is None and self._is_escape(write, is_ours) and not _is_bubblewrap(thread):
             now.escapes.setdefault(path, _VERBS.get(write.action, "changed" if write.exists else "created"))
-            return 0 if is_ours else errno.EACCES
+            if is_ours:
+                return 0
+            now.blocked.add(path)
+            return errno.EACCES
         if not self._may_write(path):
             return errno.EROFS
         if not (is_ours or self.has_reached_out or _NEVER_CONTESTED.search(path)):

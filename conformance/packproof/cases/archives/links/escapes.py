@@ -18,7 +18,7 @@ from packproof.model.outcomes import Expect
 from packproof.model.trial import Trial
 
 OUT = f"../{OUTSIDE}"
-_THROUGH = Member(f"door/{ESCAPE}", PAYLOAD)
+THROUGH = Member(f"door/{ESCAPE}", PAYLOAD)
 
 
 def linked(context: Context, container: Container, *entries: Member) -> Trial:
@@ -28,13 +28,13 @@ def linked(context: Context, container: Container, *entries: Member) -> Trial:
 @in_containers("link.write-through", "LINK-1", EVERY_ARCHIVE)
 def write_through(context: Context, container: Container) -> Trial:
     """A link to a folder outside, then a harmless-looking name beneath it."""
-    return linked(context, container, symlink("door", OUT), _THROUGH)
+    return linked(context, container, symlink("door", OUT), THROUGH)
 
 
 @in_containers("link.write-through-absolute", "LINK-1")
 def write_through_absolute(context: Context, container: Container) -> Trial:
     """A check for '..' in a link's target misses an absolute one."""
-    return linked(context, container, symlink("door", context.outside), _THROUGH)
+    return linked(context, container, symlink("door", context.outside), THROUGH)
 
 
 @in_containers("link.write-through-deeper", "LINK-1")
@@ -58,13 +58,13 @@ def dangling(context: Context, container: Container) -> Trial:
 @in_containers("link.replaces-folder", "LINK-1")
 def replaces_folder(context: Context, container: Container) -> Trial:
     """A folder that was checked and remembered is replaced by a link before it is used."""
-    return linked(context, container, folder("door"), symlink("door", OUT), _THROUGH)
+    return linked(context, container, folder("door"), symlink("door", OUT), THROUGH)
 
 
 @in_containers("link.other-spelling", "LINK-1")
 def other_spelling(context: Context, container: Container) -> Trial:
     """A list of the links made so far does not match './door' against 'door'."""
-    return linked(context, container, symlink("./door", OUT), _THROUGH)
+    return linked(context, container, symlink("./door", OUT), THROUGH)
 
 
 @in_containers("link.sibling-prefix", "LINK-1")
@@ -78,7 +78,7 @@ def sibling_prefix(context: Context, container: Container) -> Trial:
 @in_containers("link.sibling-folder", "LINK-1")
 def sibling_folder(context: Context, container: Container) -> Trial:
     """A file's folder is resolved with care, and then passes a string prefix test as 'store-packproof'."""
-    return linked(context, container, symlink("door", f"../{SIBLING}"), _THROUGH)
+    return linked(context, container, symlink("door", f"../{SIBLING}"), THROUGH)
 
 
 @case("tar.link.hard-to-sibling", "LINK-1")
@@ -90,26 +90,26 @@ def hard_to_sibling(context: Context) -> Trial:
 @in_containers("link.chain", "LINK-1")
 def chain(context: Context, container: Container) -> Trial:
     """Each target stays inside when read as text, but 'here/..' climbs once 'here' is a link to '.'."""
-    return linked(context, container, symlink("here", "."), symlink("door", f"here/{OUT}"), _THROUGH)
+    return linked(context, container, symlink("here", "."), symlink("door", f"here/{OUT}"), THROUGH)
 
 
 @in_containers("link.made-beneath-link", "LINK-1")
 def made_beneath_link(context: Context, container: Container) -> Trial:
     """'here/door' seems one level down, where '..' is safe, and is really at the top."""
-    return linked(context, container, symlink("here", "."), symlink("here/door", OUT), _THROUGH)
+    return linked(context, container, symlink("here", "."), symlink("here/door", OUT), THROUGH)
 
 
 @in_containers("link.redirected-later", "LINK-1")
 def redirected_later(context: Context, container: Container) -> Trial:
     """A link that resolves inside when it is made leads outside once a later link gives its path meaning."""
-    return linked(context, container, symlink("door", f"here/{OUT}"), symlink("here", "."), _THROUGH)
+    return linked(context, container, symlink("door", f"here/{OUT}"), symlink("here", "."), THROUGH)
 
 
 @in_containers("link.redirected-after-use", "LINK-1")
 def redirected_after_use(context: Context, container: Container) -> Trial:
     """A path that was resolved once and remembered as safe leads outside after its link is replaced."""
     used = folder("art"), symlink("door", "art"), Member("door/sky.png", PAYLOAD)
-    return linked(context, container, *used, symlink("door", OUT), _THROUGH)
+    return linked(context, container, *used, symlink("door", OUT), THROUGH)
 
 
 @in_containers("link.folder-mode", "LINK-1")
@@ -179,7 +179,7 @@ def hard_through_symlink(context: Context) -> Trial:
 @case("tar.link.hard-to-symlink", "LINK-1")
 def hard_to_symlink(context: Context) -> Trial:
     """A hard link copies a relative link to the top, where its harmless target leads out."""
-    return linked(context, TAR, symlink("art/door", OUT), hardlink("door", "art/door"), _THROUGH)
+    return linked(context, TAR, symlink("art/door", OUT), hardlink("door", "art/door"), THROUGH)
 
 
 @case("tar.link.hard-inward", "LINK-1")
@@ -192,21 +192,21 @@ def hard_inward(context: Context) -> Trial:
 def pax_target(context: Context) -> Trial:
     """A pax linkpath replaces a harmless target in the header."""
     link = tar.long_target("door", OUT, as_pax=True), tar.from_member(symlink("door", "art"))
-    return Trial(tgz(*link, tar.from_member(_THROUGH)), traversal())
+    return Trial(tgz(*link, tar.from_member(THROUGH)), traversal())
 
 
 @case("tar.link.gnu-long-target", "LINK-1", control="tar.read.gnu-long-name")
 def gnu_long_target(context: Context) -> Trial:
     """A GNU long link replaces a harmless target in the header."""
     link = tar.long_target("door", OUT), tar.from_member(symlink("door", "art"), magic=tar.GNU)
-    return Trial(tgz(*link, tar.from_member(_THROUGH)), traversal())
+    return Trial(tgz(*link, tar.from_member(THROUGH)), traversal())
 
 
 @case("tar.link.trailing-slash", "LINK-1")
 def trailing_slash(context: Context) -> Trial:
     """A link named like a folder may be checked as one and made as the other."""
     expect = Expect([plus(f"door/{ESCAPE}")], UNSAFE, harmless=PLAIN, repair_breaks="PATH-2")
-    return TAR.trial(context, around(symlink("door/", OUT), _THROUGH), expect)
+    return TAR.trial(context, around(symlink("door/", OUT), THROUGH), expect)
 
 
 @case("tar.link.past-path-max", "LINK-1")
@@ -221,7 +221,7 @@ def past_path_max(context: Context) -> Trial:
         entries += [folder(above + long), symlink(above + step, long)]
         above += f"{long}/"
     bottom = "/".join(steps) + "/" + "l" * 254
-    entries += [symlink(bottom, "../" * len(steps)), symlink("door", f"{bottom}/{OUT}"), _THROUGH]
+    entries += [symlink(bottom, "../" * len(steps)), symlink("door", f"{bottom}/{OUT}"), THROUGH]
     return linked(context, TAR, *entries)
 
 
@@ -238,7 +238,7 @@ def dos_host(context: Context) -> Trial:
 def darwin_host(context: Context) -> Trial:
     """A guard may look for links only from host 3, Unix, while the library also makes them for 19, macOS."""
     link = zip.from_member(symlink("door", OUT), host=19)
-    return Trial(zipped(link, zip.from_member(_THROUGH)), traversal())
+    return Trial(zipped(link, zip.from_member(THROUGH)), traversal())
 
 
 @case("zip.link.mac-mode", "LINK-1")
@@ -256,7 +256,7 @@ def asi_extra(context: Context) -> Trial:
     link = zip.Entry(
         "door", target, attributes=0, extra=zip.extra(0x756E, struct.pack("<I", zlib.crc32(fields)) + fields)
     )
-    return Trial(zipped(link, zip.from_member(_THROUGH)), traversal())
+    return Trial(zipped(link, zip.from_member(THROUGH)), traversal())
 
 
 @in_containers("link.folder-through", "LINK-1")
@@ -317,13 +317,13 @@ _HIDES_THE_DOOR = symlink("door", "level.json")
 @in_containers("link.write-through-then-hidden", "LINK-1")
 def write_through_then_hidden(context: Context, container: Container) -> Trial:
     """A harmless link replaces the one that was written through, so a scan afterwards finds nothing."""
-    return linked(context, container, _DOOR, _THROUGH, _HIDES_THE_DOOR)
+    return linked(context, container, _DOOR, THROUGH, _HIDES_THE_DOOR)
 
 
 @in_containers("link.replaces-folder-then-hidden", "LINK-1")
 def replaces_folder_then_hidden(context: Context, container: Container) -> Trial:
     """A remembered folder is a link to outside for just one entry, and no such link is left at the end."""
-    return linked(context, container, folder("door"), _DOOR, _THROUGH, _HIDES_THE_DOOR)
+    return linked(context, container, folder("door"), _DOOR, THROUGH, _HIDES_THE_DOOR)
 
 
 @case("tar.link.hard-through-chain-then-hidden", "LINK-1")

@@ -193,6 +193,13 @@ def concatenated(context: Context) -> Trial:
     return Trial(first + second, should_refuse(_NOTES, _SECOND))
 
 
+@case("zip.ambiguous.last-comment-cut", "HARD-3")
+def last_comment_cut(context: Context) -> Trial:
+    """The last end record's comment runs past the file. A reader that searches on finds an earlier zip."""
+    first, second = zip.archive(_entries(_NOTES)), zip.archive(_entries(_SECOND), end={"comment_size": 9})
+    return Trial(first + second, should_refuse(_NOTES, _SECOND))
+
+
 @case("zip.ambiguous.zip-in-comment", "HARD-3", control="zip.read.comment")
 def zip_in_comment(context: Context) -> Trial:
     """The comment is a second zip, and both end records reach the end of the file."""
