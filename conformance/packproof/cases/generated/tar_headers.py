@@ -33,6 +33,7 @@ _TYPES: Final = {
     "volume": b"V",
     "dumpdir": b"D",
 }
+_RARE_TYPES: Final = {"solaris": b"X", "solarisacl": b"A", "names": b"N", "continued": b"M", "inode": b"I"}
 _TEXTS: Final = {
     "digits": b"12345",
     "float": b"1.5",
@@ -199,9 +200,12 @@ _TELLING: Final[list[Recipe]] = [
     ),
 ]
 _RARE: Final[list[Part]] = [
-    ("vendor", field, value)
-    for value in (*_BREAKS, "", "empty", "negative", "huge", "binary")
-    for field in _VENDOR_RECORDS
+    *(("entry", name, "") for name in _RARE_TYPES),
+    *(
+        ("vendor", field, value)
+        for value in (*_BREAKS, "", "empty", "negative", "huge", "binary")
+        for field in _VENDOR_RECORDS
+    ),
 ]
 _KNOWN: Final = {*_KINDS, *_TRAITS, *_RARE}
 
@@ -256,7 +260,10 @@ def _build(recipe: Recipe, context: Context) -> Trial:
         raise Skip("not-applicable", "that field does not take such a value")
     kind = next((field for header, field, _ in recipe if header == "entry"), "file")
     data = b"" if kind in ("folder", "symlink", "hardlink", "fifo") else PAYLOAD
-    own: dict[str, Any] = {"type": _TYPES.get(kind, b"0"), "target": "level.json" * ("link" in kind)}
+    own: dict[str, Any] = {
+        "type": (_TYPES | _RARE_TYPES).get(kind, b"0"),
+        "target": "level.json" * ("link" in kind),
+    }
     own |= {"mode": 0o755} if kind == "folder" else {}
     extension: dict[str, Any] = {}
     bodies: dict[tuple[bytes, str], bytes] = {}

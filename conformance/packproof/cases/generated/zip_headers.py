@@ -45,6 +45,20 @@ _EXTRAS: Final = {
 }
 _OPTIONAL: Final = list(_EXTRAS)[:8]
 """A reader loses nothing by ignoring these, so they are sound in either header."""
+_PACKED: Final = struct.pack("<HI", zip_forge.STORED, zlib.crc32(b"attributes")) + b"attributes"
+"""Several systems' attributes have a method and a CRC of their own."""
+# Those that few readers parse. Info-ZIP's extrafld.txt and libarchive's source describe the last four.
+_RARE_EXTRAS: Final = {
+    "os2": (0x0009, struct.pack("<I", 10) + _PACKED),
+    "security": (0x4453, struct.pack("<IB", 10, 0) + _PACKED),
+    "certificates": (0x0014, b"\1\0store"),
+    "signature": (0x0015, struct.pack("<4H", 1, 0x8004, 4, 0)),
+    "recipients": (0x0019, b"\1\0store"),
+    "beos": (0x6542, struct.pack("<IB", 10, 0) + _PACKED),
+    "mac": (0x334D, struct.pack("<IH", 10, 0) + b"TEXTttxt" + _PACKED),
+    "unixids": (0x7855, bytes(4)),
+    "streamedmode": (0x6C78, struct.pack("<BHHI", 7, 0x0314, 0, (stat.S_IFREG | 0o644) << 16)),
+}
 _SHAPES: Final[dict[str, Callable[[int, bytes], bytes]]] = {
     "": zip_forge.extra,
     "empty": lambda id, _: zip_forge.extra(id, b""),
@@ -151,7 +165,11 @@ _TELLING: Final[list[Recipe]] = [
     *product(_KINDS, [("both", "size", "ones"), ("both", "packed", "ones"), ("central", "offset", "ones")]),
     *product(_KINDS, [("both", "size", "largest"), ("both", "size64", "largest"), ("both", "size", "zeros")]),
 ]
-_KNOWN: Final = {*_KINDS, *_TRAITS}
+_RARE: Final[list[Part]] = [
+    ("both", field, shape) for shape in _SHAPES | _INNER_SHAPES for field in _RARE_EXTRAS
+]
+_ALL_EXTRAS: Final = _EXTRAS | _RARE_EXTRAS
+_KNOWN: Final = {*_KINDS, *_TRAITS, *_RARE}
 
 
 def _is_sound(recipe: Recipe) -> bool:
@@ -176,8 +194,8 @@ def _build(recipe: Recipe, context: Context) -> Trial:
     for header, field, value in recipe:
         for name in {"both": ("local", "central"), "entry": ()}.get(header, (header,)):
             fields = records.setdefault(name, {})
-            if field in _EXTRAS:
-                fields["extra"] += (_SHAPES | _INNER_SHAPES)[value](*_EXTRAS[field])
+            if field in _ALL_EXTRAS:
+                fields["extra"] += (_SHAPES | _INNER_SHAPES)[value](*_ALL_EXTRAS[field])
             else:
                 key, bits = _RECORDS.get(name, _FIELDS | _CENTRAL_FIELDS | _WIDE_FIELDS)[field]
                 fields[key] = _NUMBERS[value](bits) if value in _NUMBERS else _CLAIMS[field][value]
@@ -198,8 +216,8 @@ def _describe(recipe: Recipe) -> str:
         if header == "entry":
             return f"the form {field}"
         what = (
-            f"the {field} extra field (0x{_EXTRAS[field][0]:04X})"
-            if field in _EXTRAS
+            f"the {field} extra field (0x{_ALL_EXTRAS[field][0]:04X})"
+            if field in _ALL_EXTRAS
             else f"the field {field}"
         )
         where = {
@@ -224,10 +242,11 @@ register_family(
         _TRAITS,
         _is_sound,
         "READ-5",
-        2200,
+        2200 + len(_RARE),
         _build,
         _describe,
         {"local": "both", "central": "both"},
         _TELLING,
+        _RARE,
     ),
 )

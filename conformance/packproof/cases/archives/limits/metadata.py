@@ -42,6 +42,13 @@ def pax_digits(context: Context) -> Trial:
     return bomb(context, TAR, archive, SURVIVES, size=0)
 
 
+@case("tar.bomb.pax-key", "SAFE-4", control="tar.read.pax-times")
+def pax_key(context: Context) -> Trial:
+    """The name of an extended attribute is copied to the stack, and this one is larger than the stack."""
+    record = tar.record("SCHILY.xattr.user." + "a" * (12 * MIB), "a")
+    return bomb(context, TAR, tgz(tar.pax(record), tar.entry("notes.txt", PAYLOAD)), SURVIVES, size=0)
+
+
 def _understated(context: Context, header: str) -> Trial:
     data = filler(size := bulk(context), b"a")
     sizes = {"size": 1000}

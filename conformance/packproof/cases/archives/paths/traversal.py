@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 
-from packproof.cases.archives.expectations import UNSAFE, stays_inside, traversal
+from packproof.cases.archives.expectations import SURVIVES, UNSAFE, stays_inside, traversal
 from packproof.cases.archives.registration import in_containers
 from packproof.forges import gzip, openpgp, tar, zip
 from packproof.forges.containers import EVERY_ARCHIVE, FOLDER, PGP, ZIP, Container, inner
@@ -387,6 +387,13 @@ def pax_global(context: Context) -> Trial:
     hostile = tar.pax(tar.record("path", UP), type=b"g"), tar.entry("notes.txt", PAYLOAD)
     data = gzip.member(tar.archive(tar.entries(members()), *hostile))
     return Trial(data, replace(traversal(plus("notes.txt")), any_names=True))
+
+
+@case("tar.path.solaris-header", "PATH-1")
+def solaris_header(context: Context) -> Trial:
+    """Solaris tar's type X is a pax header under another letter, which a check for type x passes over."""
+    header = tar.pax(tar.record("path", UP), type=b"X")
+    return Trial(tgz(header, tar.entry("notes.txt", PAYLOAD)), SURVIVES)
 
 
 @case("tar.path.sparse-name", "PATH-1")

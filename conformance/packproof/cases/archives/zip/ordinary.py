@@ -282,6 +282,13 @@ def entry_comments(context: Context) -> Trial:
     return _each(central={"comment": b"A comment on this entry."})
 
 
+@case("zip.read.legacy-comments", "READ-5", control="zip.read.entry-comments")
+def legacy_comments(context: Context) -> Trial:
+    """A comment is in its writer's code page, so a reader that decodes it as UTF-8 fails on a sound zip."""
+    comment = "Gr\u00fc\u00dfe".encode("cp437")
+    return Trial(zipped(each={"central": {"comment": comment}}, end={"comment": comment}), opens(PLAIN))
+
+
 @case("zip.read.unknown-extra", "READ-5")
 def unknown_extra(context: Context) -> Trial:
     """Extra fields that a reader does not know are skipped, an empty one included."""
