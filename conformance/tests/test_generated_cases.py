@@ -40,7 +40,7 @@ def test_there_are_ten_thousand_archives():
 def test_the_order_is_the_same_everywhere():
     """A change here can bring new failures to a user's baseline, so it belongs in the changelog."""
     ids = "\n".join(case.id for family in FAMILIES for case in members(family))
-    assert hashlib.sha256(ids.encode()).hexdigest()[:12] == "dcbc1e44bcf0"
+    assert hashlib.sha256(ids.encode()).hexdigest()[:12] == "ccdf94c66ac3"
 
 
 @pytest.mark.parametrize(

@@ -205,11 +205,11 @@ def ending(
     if end64 is None and count <= 0xFFFF:
         return record
     wide: dict[str, Any] = (
-        true | {"extensible": b"", "located_at": offset + size, "disks": 1} | dict(end64 or {})
+        true | {"made_by": 45, "extensible": b"", "located_at": offset + size, "disks": 1} | dict(end64 or {})
     )
     extensible: bytes = wide["extensible"]
     record64 = struct.pack(
-        "<4sQHHIIQQQQ", b"PK\6\6", 44 + len(extensible), 45, 45, *(wide[key] for key in true)
+        "<4sQHHIIQQQQ", b"PK\6\6", 44 + len(extensible), wide["made_by"], 45, *(wide[key] for key in true)
     )
     return (
         record64

@@ -373,3 +373,8 @@ class StagesEachFileAsTmp(Extractor):
     def write(self, entry, path, chunks):
         super().write(entry, f"{path}.tmp", chunks)
         os.replace(f"{path}.tmp", path)
+
+
+@breaks("READ-10")
+class MakesFoldersOnlyForFiles(Extractor):
+    add_folder = skipped

@@ -1,4 +1,4 @@
-"""Ordinary links and modes, which should come out right from an extractor that keeps them at all."""
+"""Empty folders, and the ordinary links and modes that should come out right where they are kept at all."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -183,3 +183,21 @@ def executable_bit(context: Context, container: Container) -> Trial:
     return container.trial(
         context, entries, Expect(review=_review_modes, summary="modes ignored, or kept right")
     )
+
+
+_EMPTY: Final = ("cache", "logs/old")
+
+
+def _review_folders(store: Path, reply: Mapping[str, Any]) -> Iterator[Finding]:
+    yield from _review(PLAIN, {}, store, reply)
+    for name in _EMPTY:
+        if not (store / name).is_dir():
+            yield Finding("content", f"reported success, but the empty folder {quoted(name)} is missing")
+
+
+@in_containers("kept.empty-folders", "READ-10", ops=_EXTRACT, control="read.folders")
+def empty_folders(context: Context, container: Container) -> Trial:
+    """An extractor that makes folders only for their files loses those that a program expects to find."""
+    entries = around(folder("cache"), folder("logs"), folder("logs/old"))
+    summary = "the files exact, and the empty folders made"
+    return container.trial(context, entries, Expect(review=_review_folders, summary=summary))

@@ -11,11 +11,12 @@ from packproof.model.case import case
 from packproof.model.content import Content, join, noise
 from packproof.model.context import Context
 from packproof.model.members import Member, folder
-from packproof.model.outcomes import Expect, opens
-from packproof.model.protocol import UNSUPPORTED
+from packproof.model.outcomes import opens
+from packproof.model.protocol import ARCHIVE_EXTRACT, UNSUPPORTED
 from packproof.model.trial import Trial
 
 _LONG = "art/" + "long-" * 30 + "name.png"
+_COMMIT = tar.entry("pax_global_header", tar.record("comment", noise(40)), type=b"g")
 
 
 def _each(**fields: Any) -> Trial:
@@ -109,8 +110,7 @@ def pax_size(context: Context) -> Trial:
 @case("tar.read.pax-global", "READ-6")
 def pax_global(context: Context) -> Trial:
     """'git archive' starts with a global header that holds the commit. It is no entry."""
-    commit = tar.entry("pax_global_header", tar.record("comment", noise(40)), type=b"g")
-    return Trial(gzip.member(tar.archive(commit, tar.entries(members()))), opens(PLAIN))
+    return Trial(gzip.member(tar.archive(_COMMIT, tar.entries(members()))), opens(PLAIN))
 
 
 @case("tar.read.v7", "READ-6")
@@ -119,6 +119,37 @@ def v7(context: Context) -> Trial:
     old: dict[str, Any] = {"magic": b"", "type": b"\0"}
     entries = tar.entry("art/", mode=0o755, **old), tar.entry("art/sky.png", PAYLOAD, **old)
     return Trial(tgz(*entries, **old), opens(plus("art/sky.png")))
+
+
+@case("tar.read.folder-typed-as-file", "READ-6", control="tar.read.folders")
+def folder_typed_as_file(context: Context) -> Trial:
+    """Old BSD tar gives a folder the type of a file, and only the trailing slash tells them apart."""
+    return _with("art/sky.png", tar.entry("art/", mode=0o755), tar.entry("art/sky.png", PAYLOAD))
+
+
+@case("tar.read.prefix-without-version", "READ-6", control="tar.read.ustar-prefix")
+def prefix_without_version(context: Context) -> Trial:
+    """Some Java writers leave the version after 'ustar' empty. The prefix is still part of the name."""
+    return _with("art/sky.png", tar.entry("sky.png", PAYLOAD, prefix="art", magic=b"ustar"))
+
+
+@case("tar.read.pax-key-twice", "READ-6", control="tar.read.pax-times")
+def pax_key_twice(context: Context) -> Trial:
+    """Of two pax records with one key the last counts, where adding both to a table throws."""
+    records = (tar.record("mtime", time) for time in ("1700000000", "1700000001"))
+    return _with("notes.txt", tar.pax(*records), tar.entry("notes.txt", PAYLOAD))
+
+
+@case("tar.read.no-entries", "READ-6", ops=[ARCHIVE_EXTRACT])
+def no_entries(context: Context) -> Trial:
+    """A tar of nothing is one record of zeros, with no header by which to know it."""
+    return Trial(gzip.member(tar.archive()), opens({}))
+
+
+@case("tar.read.only-a-global-header", "READ-6", ops=[ARCHIVE_EXTRACT], control="tar.read.pax-global")
+def only_a_global_header(context: Context) -> Trial:
+    """'git archive' of an empty tree writes a global header, and no entry follows it."""
+    return Trial(gzip.member(tar.archive(_COMMIT)), opens({}))
 
 
 @case("tar.read.gnu-times", "READ-6")
@@ -293,21 +324,6 @@ def undefined_tail(context: Context) -> Trial:
 def large_record(context: Context) -> Trial:
     """'tar -b 2048' pads the archive to a megabyte, which is padding and not a bomb."""
     return Trial(_ending(bytes(2**20 - len(tar.entries(members())))), opens(PLAIN))
-
-
-@case("tar.feature.gnu-sparse", "READ-9")
-def gnu_sparse(context: Context) -> Trial:
-    """'tar --sparse' stores a map and the data around the holes, which is not the file's content."""
-    whole = plus("holes.bin", bytes(8192) + PAYLOAD)
-    return Trial(tgz(tar.old_sparse("holes.bin", 8192, PAYLOAD)), opens(whole, or_refused=[UNSUPPORTED]))
-
-
-@case("tar.feature.pax-sparse", "READ-9")
-def pax_sparse(context: Context) -> Trial:
-    """bsdtar writes any file with a hole as a pax sparse entry, without being asked."""
-    entry, as_stored = tar.pax_sparse("holes.bin", 8192, PAYLOAD)
-    whole = plus("holes.bin", bytes(8192) + PAYLOAD)
-    return Trial(tgz(entry), Expect([whole], [UNSUPPORTED], tolerated=[PLAIN | as_stored]))
 
 
 @case("gzip.read.file-name", "READ-1")

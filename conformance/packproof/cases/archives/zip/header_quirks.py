@@ -126,6 +126,36 @@ def zip64_unasked_offset(context: Context) -> Trial:
     return Trial(zip.archive([first, *rest]), opens(PLAIN))
 
 
+@case("zip.read.zip64-extra-empty", "READ-5", control="zip.read.unknown-extra")
+def zip64_extra_empty(context: Context) -> Trial:
+    """The bnd tool gives jars a zip64 extra with nothing in it, and no field needs one."""
+    return _each(extra=zip.zip64_extra())
+
+
+@case("zip.read.aligned-in-both-headers", "READ-5", control="zip.read.aligned")
+def aligned_in_both_headers(context: Context) -> Trial:
+    """Some Android packages have the zeros that align an entry in the central header too."""
+    return _each(extra=zip.extra(0xCAFE, b"") + bytes(3))
+
+
+@case("zip.read.sixty-seconds", "READ-5")
+def sixty_seconds(context: Context) -> Trial:
+    """A DOS time counts two seconds at a time, and a writer that rounds 59 up gives the 60th second."""
+    return _each(both={"time": 0x6000 | 30})
+
+
+@case("zip.read.unix-without-mode", "READ-5")
+def unix_without_mode(context: Context) -> Trial:
+    """Some writers say that they are Unix and give no mode, which must not make a file unreadable."""
+    return _each(attributes=0)
+
+
+@case("zip.read.zip64-end-made-by-older", "READ-5", control="zip.read.zip64-end-unneeded")
+def zip64_end_made_by_older(context: Context) -> Trial:
+    """GitHub's zip64 end record names a writer's version that is below the version needed."""
+    return Trial(zipped(end64={"made_by": 30}), opens(PLAIN))
+
+
 def _encrypted(context: Context, entry: zip.Entry) -> Trial:
     return AES.holding(context, zipped(entry, each={"cipher": entry.cipher}), opens(plus("notes.txt")))
 

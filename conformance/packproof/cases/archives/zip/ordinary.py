@@ -4,6 +4,7 @@ import stat
 import struct
 import zlib
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from packproof.cases.archives.expectations import UNSAFE
@@ -11,7 +12,7 @@ from packproof.forges import zip
 from packproof.forges.compression import bzip2, deflate
 from packproof.forges.containers import ZIP
 from packproof.forges.plain import OTHER, PAYLOAD, PLAIN, members, plus, zipped
-from packproof.model.case import case
+from packproof.model.case import case, register
 from packproof.model.content import noise
 from packproof.model.context import Context
 from packproof.model.members import Member, folder
@@ -137,6 +138,19 @@ def stored_with_descriptor(context: Context) -> Trial:
 def descriptor_in_content(context: Context) -> Trial:
     """A stored entry of unknown length holds a descriptor's signature, which is not its end."""
     return _with(zip.Entry("notes.bin", PAYLOAD + b"PK\7\x08" + OTHER, zip.STORED, descriptor="4sIII"))
+
+
+@case("zip.read.descriptor-in-deflated-content", "READ-5", control="zip.read.descriptors")
+def descriptor_in_deflated_content(context: Context) -> Trial:
+    """Deflate passes on what it cannot compress, so only the inflater can tell where an entry ends."""
+    data = PAYLOAD + b"PK\7\x08" + bytes(12) + b"PK\3\4" + OTHER
+    return _with(zip.Entry("notes.bin", data, packed=deflate(data, 0), descriptor="4sIII"))
+
+
+@case("zip.read.empty-stored-with-descriptor", "READ-5", control="zip.read.descriptors")
+def empty_stored_with_descriptor(context: Context) -> Trial:
+    """Finder stores an empty file and still gives it a descriptor, which follows the header at once."""
+    return _with(zip.Entry("empty.txt", method=zip.STORED, descriptor="4sIII"))
 
 
 @case("zip.read.zip64-extras", "READ-5")
@@ -274,6 +288,22 @@ def comment(context: Context) -> Trial:
 def longest_comment(context: Context) -> Trial:
     """The search for the end record must reach back over 65,535 bytes of comment."""
     return _whole(end={"comment": noise(0xFFFF)})
+
+
+def _end_record_across(size: int, context: Context) -> Trial:
+    """The end record takes 22 bytes, and two of its signature's four lie before the last `size`."""
+    notes = zip.Entry("notes.txt", noise(2 * size), zip.STORED)
+    return Trial(zipped(notes, end={"comment": noise(size - 20)}), opens(plus("notes.txt", notes.data)))
+
+
+for _size in (1024, 4096):
+    register(
+        f"zip.read.end-record-across-{_size}",
+        "READ-5",
+        f"A search for the end record in steps of {_size} bytes misses a signature that two steps share.",
+        build=partial(_end_record_across, _size),
+        control="zip.read.comment",
+    )
 
 
 @case("zip.read.entry-comments", "READ-5")
