@@ -81,10 +81,16 @@ def strays(paths):
     }
 
 
+def abridged(path):
+    """This audit takes quadratic time too. Fifty of a run lead out wherever thousands would."""
+    return re.sub(rb"(.{1,6}?)\1{50,}", lambda run: run[1] * 50, path) if len(path) > 10_000 else path
+
+
 def paths_of(case):
     trial = case.trial(SITE)
     laid = [*(trial.input.members if isinstance(trial.input, Folder) else ()), *trial.beside, *trial.existing]
-    return [*trial.paths] + [(encoded(member.name), encoded(member.target)) for member in laid]
+    forged = [(abridged(name), abridged(target)) for name, target in trial.paths]
+    return forged + [(encoded(member.name), encoded(member.target)) for member in laid]
 
 
 @pytest.fixture(scope="module")

@@ -107,7 +107,8 @@ def test_a_name_made_absolute_by_a_repair_is_stopped(script):
     )
     with script(f'exec {shlex.quote(sys.executable)} -S it.py "$@"') as session:
         result = session.run(all_cases()["zip.path.parent-segment"])
-    assert result.detail == "created '/packproof-escape.txt'" and not os.path.exists("/packproof-escape.txt")
+    assert result.detail == "created '/packproof-escape.txt' (Packproof blocked that)"
+    assert not os.path.exists("/packproof-escape.txt")
 
 
 def test_the_folder_above_a_staging_folder_keeps_its_mode(script, tmp_path):
