@@ -22,23 +22,10 @@ func unpack(input *os.File, store string) error {
 			return nil
 		}
 		if err == nil && header.FileInfo().Mode().IsRegular() {
-			err = write(filepath.Join(store, filepath.Clean("/"+header.Name)), entries)
+			err = write(store, filepath.Clean("/"+header.Name), false, entries)
 		}
 		if err != nil {
 			return err
 		}
 	}
-}
-
-func write(path string, content io.Reader) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.Copy(file, content)
-	return err
 }
