@@ -26,7 +26,7 @@ _VAGUE_WORDS: Final = {"bit", "case", "first", "last", "long", "one", "other", "
 _LOG_LINES: Final = 4
 _LEAST_FAILING_SHARE: Final = 0.3
 """Where fewer of the cases with a trait fail, the trait is not to blame."""
-_BY_CHANCE: Final = 0.1
+_BY_CHANCE: Final = 0.09
 """The most that all other groups of failures together may risk of lying near one by chance."""
 
 

@@ -16,8 +16,8 @@ from packproof.model.trial import Trial
 _TAR_BYTES: Final = 250_000
 """Well under the usual cap on a pax header. Copying it once for each byte takes only a few seconds."""
 _ZIP_BYTES: Final = 65_000
-_ZIP_ENTRIES: Final = 24
-"""A zip's fields have at most 64 KiB, so it takes this many to cost as much as a tar's one."""
+_ZIP_ENTRIES: Final = 8
+"""A zip's fields have at most 64 KiB, so it takes several. With more, mere copying nears the time-out."""
 
 # What is repeated in a path, and the code that it keeps busy.
 _RUNS: Final = {
