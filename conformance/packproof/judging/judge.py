@@ -10,6 +10,7 @@ from packproof.model.decoys import DECOY_TEXT
 from packproof.model.observation import Node, Observation
 from packproof.model.outcomes import ANY_OK, Outcome, right
 from packproof.model.protocol import (
+    ARCHIVE_LIST,
     EXTRACTOR_OPERATIONS,
     GENERAL_OPERATIONS,
     LEVEL_READ,
@@ -111,6 +112,10 @@ def _refusal(outcomes: Sequence[Outcome], seen: Observation) -> Iterator[Finding
 def _success(
     requirement: Requirement, op: str, outcomes: Sequence[Outcome], seen: Observation
 ) -> Iterator[Finding]:
+    if "." in seen.store and op != ARCHIVE_LIST:  # A listing may have an entry of that name.
+        detail = "reported success, but replaced the output folder with a plain file"
+        yield Finding("content", detail, covering("lost-content"))
+        return
     successes = [outcome for outcome in outcomes if outcome.result == OK]
     yield from reply_differences(successes[0].reply, seen.answer.reply) if successes else ()
     if successes and successes[0].review:

@@ -1,5 +1,6 @@
 """Deflate streams, for the libraries that bring their own inflater or their own loop around one."""
 
+import zlib
 from collections.abc import Callable
 from functools import partial
 from typing import Final
@@ -24,7 +25,8 @@ Block = Callable[[bytes], str]
 
 _PREFIXES: Final = {ZIP: "zip", TAR: "gzip"}
 _READS: Final = {ZIP: "READ-5", TAR: "READ-6"}
-_HEAD: Final = 100
+_HEAD: Final = 1024
+"""More than a tar header, since a flush inside that is a trait of its own."""
 _WINDOW: Final = 2**15
 
 _SOUND: Final[dict[str, tuple[Block, str]]] = {
@@ -111,6 +113,14 @@ for _container in BOTH:
         "zlib ends a block after some thousand symbols, but the format sets no such limit.",
         build=partial(_build, _SOUND["one-distance-code"][0], _container, True, size=200_000),
     )
+
+
+@case("gzip.read.flushed-early", "READ-6")
+def flushed_early(context: Context) -> Trial:
+    """After a streaming writer's flush, one read gives less than the header by which a tar is known."""
+    whole, compressor = bytes(tarred()), zlib.compressobj(wbits=-15)
+    start = compressor.compress(whole[:100]) + compressor.flush(zlib.Z_FULL_FLUSH)
+    return Trial(gzip.member(whole, packed=start + deflate(whole[100:])), opens(PLAIN))
 
 
 @case("zip.read.farthest-match", "READ-5")
