@@ -66,6 +66,5 @@ def levels(draw: st.DrawFn, max_files: int = 6) -> Level:
 
 @cache
 def words(letters: str, least: int, most: int) -> st.SearchStrategy[str]:
-    """`st.text` would spend seconds on a table of all Unicode, and a list would draw twice a letter."""
-    drawn = st.binary(min_size=least, max_size=most)
-    return drawn.map(lambda data: "".join(letters[byte % len(letters)] for byte in data))
+    """`st.text` would spend seconds on a table of all Unicode, at the start of every run."""
+    return st.lists(st.sampled_from(letters), min_size=least, max_size=most).map("".join)

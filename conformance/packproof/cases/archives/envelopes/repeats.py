@@ -19,9 +19,9 @@ from packproof.model.trial import Trial
 BY_PREFIX: Final = {envelope.prefix: envelope for envelope in ENVELOPES}
 _ABOUT_GZIP: Final = ("tar.golden.", "tar.kind.", "tar.leftover.cut-short", "tar.ambiguous.concatenated")
 _NOT_BARE: Final = re.compile(
-    r"tar\.(read\.no-end-blocks|bomb\.(?!declared-|\w+-sparse|empty-files|.*folders))"
+    r"tar\.(read\.no-(end-blocks|entries)|bomb\.(?!declared-|\w+-sparse|empty-files|.*folders))"
 )
-"""Uncompressed, the first cannot be told from a cut file, and most bombs are as large as their content."""
+"""Uncompressed, the first two look like a cut and a blank file, and most bombs are their full size."""
 
 
 def repeated(case: Case, envelope: Envelope) -> Case | None:
