@@ -20,12 +20,12 @@ def deflate(content: Content, level: int = 6) -> bytes:
         if times == 1:
             parts.append(compressor.compress(piece))
         elif times:
-            parts += [compressor.flush(zlib.Z_FULL_FLUSH), _flushed(piece, level) * times]
+            parts += [compressor.flush(zlib.Z_FULL_FLUSH), fully_flushed(piece, level) * times]
     return b"".join([*parts, compressor.flush()])
 
 
 @lru_cache(16)
-def _flushed(piece: bytes, level: int) -> bytes:
+def fully_flushed(piece: bytes, level: int) -> bytes:
     compressor = zlib.compressobj(level, wbits=-15)
     return compressor.compress(piece) + compressor.flush(zlib.Z_FULL_FLUSH)
 

@@ -1,6 +1,7 @@
 """tar headers and entries: ustar by default, and pax, GNU, star or v7 by overriding fields."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import cycle
 from typing import Any, Final
 
 from packproof.model.content import Content, join
@@ -132,9 +133,26 @@ def old_sparse(name: str, hole: int, data: bytes) -> Content:
     return entry(name, data, **sparse_fields(sparse_regions(hole, len(data)), hole + len(data)))
 
 
+def pax_sparse_map(form: str, numbers: Sequence[int], real_size: int, name: str = "") -> tuple[bytes, bytes]:
+    """The pax records, and what stands before the data. `numbers` has each region's offset and length.
+
+    The map is in "records" in GNU's format 0.0, in a "list" in 0.1, and in a "block" in 1.0.
+    """
+    count, block = (len(numbers) + 1) // 2, b""
+    named = [("name", name)] * bool(name)
+    keys: list[tuple[str, object]] = [("size", real_size), ("numblocks", count), *named]
+    if form == "records":
+        keys += zip(cycle(("offset", "numbytes")), numbers)
+    elif form == "list":
+        keys.append(("map", ",".join(map(str, numbers))))
+    else:
+        keys = [("major", 1), ("minor", 0), *named, ("realsize", real_size)]
+        block = bytes(padded(b"".join(b"%d\n" % each for each in (count, *numbers))))
+    return b"".join(record(f"GNU.sparse.{key}", str(value)) for key, value in keys), block
+
+
 def pax_sparse(name: str, hole: int, data: bytes) -> tuple[Content, dict[str, Content]]:
-    """The same file in GNU's pax format 1.0, and what a reader sees that does not know the format."""
-    keys = {"major": "1", "minor": "0", "name": name, "realsize": str(hole + len(data))}
-    stand_in, stored = f"GNUSparseFile.0/{name}", join(padded(b"1\n%d\n%d\n" % (hole, len(data))), data)
-    records = [record(f"GNU.sparse.{key}", value) for key, value in keys.items()]
-    return join(pax(*records), entry(stand_in, stored)), {stand_in: stored}
+    """The same file as `old_sparse` in format 1.0, and what a reader sees that does not know the format."""
+    records, block = pax_sparse_map("block", (hole, len(data)), hole + len(data), name)
+    stand_in, stored = f"GNUSparseFile.0/{name}", block + data
+    return join(pax(records), entry(stand_in, stored)), {stand_in: stored}

@@ -1,12 +1,11 @@
 """Deflate streams, for the libraries that bring their own inflater or their own loop around one."""
 
-import zlib
 from collections.abc import Callable
 from functools import partial
 from typing import Final
 
 from packproof.forges import gzip, huffman, zip
-from packproof.forges.compression import deflate
+from packproof.forges.compression import deflate, fully_flushed
 from packproof.forges.containers import BOTH, TAR, ZIP, Container
 from packproof.forges.huffman import EVEN, dynamic_block, fixed_block
 from packproof.forges.plain import PLAIN, members, plus, tarred, zipped
@@ -118,9 +117,9 @@ for _container in BOTH:
 @case("gzip.read.flushed-early", "READ-6")
 def flushed_early(context: Context) -> Trial:
     """After a streaming writer's flush, one read gives less than the header by which a tar is known."""
-    whole, compressor = bytes(tarred()), zlib.compressobj(wbits=-15)
-    start = compressor.compress(whole[:100]) + compressor.flush(zlib.Z_FULL_FLUSH)
-    return Trial(gzip.member(whole, packed=start + deflate(whole[100:])), opens(PLAIN))
+    whole = bytes(tarred())
+    packed = fully_flushed(whole[:100], 6) + deflate(whole[100:])
+    return Trial(gzip.member(whole, packed=packed), opens(PLAIN))
 
 
 @case("zip.read.farthest-match", "READ-5")

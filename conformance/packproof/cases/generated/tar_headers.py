@@ -5,7 +5,7 @@ A part is a header, one of its fields, and a class of value. No value means an o
 
 import re
 from collections.abc import Callable, Collection
-from itertools import cycle, product
+from itertools import product
 from typing import Any, Final
 
 from packproof.cases.archives.expectations import ANY_FILES
@@ -243,16 +243,7 @@ def _sparse(form: str, numbers: tuple[int, ...]) -> tuple[dict[str, Any], bytes,
     """The header's fields, the pax records, and what stands before the data, in each of GNU's formats."""
     if form == "old":
         return tar.sparse_fields(tar.sparse_regions(*numbers), _REAL_SIZE), b"", b""
-    count, block = (len(numbers) + 1) // 2, b""
-    keys: list[tuple[str, object]] = [("size", _REAL_SIZE), ("numblocks", count)]
-    if form == "records":
-        keys += zip(cycle(("offset", "numbytes")), numbers)
-    elif form == "list":
-        keys.append(("map", ",".join(map(str, numbers))))
-    else:
-        keys = [("major", 1), ("minor", 0), ("name", NAME), ("realsize", _REAL_SIZE)]
-        block = bytes(tar.padded(b"".join(b"%d\n" % each for each in (count, *numbers))))
-    return {}, b"".join(tar.record(f"GNU.sparse.{key}", str(value)) for key, value in keys), block
+    return {}, *tar.pax_sparse_map(form, numbers, _REAL_SIZE, NAME if form == "block" else "")
 
 
 def _build(recipe: Recipe, context: Context) -> Trial:

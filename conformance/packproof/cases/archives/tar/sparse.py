@@ -1,7 +1,5 @@
 """Files with holes, in each of the forms that GNU tar and bsdtar write."""
 
-from collections.abc import Sequence
-from itertools import cycle
 from typing import Final
 
 from packproof.forges import tar
@@ -27,9 +25,12 @@ def _read_or_unsupported(archive: bytes, content: bytes, as_stored: Files) -> Tr
     return Trial(archive, Expect([plus(_NAME, content)], [UNSUPPORTED], tolerated=[{**PLAIN, **as_stored}]))
 
 
-def _in_pax(keys: Sequence[tuple[str, object]], name: str, stored: bytes) -> Trial:
-    records = (tar.record(f"GNU.sparse.{key}", str(value)) for key, value in keys)
-    return _read_or_unsupported(tgz(tar.pax(*records), tar.entry(name, stored)), _WHOLE, {name: stored})
+def _in_pax(form: str, name: str = "") -> Trial:
+    """Where a record has the `name`, the header has a stand-in."""
+    records, block = tar.pax_sparse_map(form, _MAP, len(_WHOLE), name)
+    in_header, stored = f"GNUSparseFile.0/{name}" if name else _NAME, block + _STORED
+    archive = tgz(tar.pax(records), tar.entry(in_header, stored))
+    return _read_or_unsupported(archive, _WHOLE, {in_header: stored})
 
 
 @case("tar.feature.gnu-sparse", "READ-9")
@@ -57,21 +58,16 @@ def pax_sparse(context: Context) -> Trial:
 @case("tar.feature.pax-sparse-many-holes", "READ-9")
 def pax_sparse_many_holes(context: Context) -> Trial:
     """Each region goes to its own offset, and a hole at the end still counts towards the size."""
-    listed = bytes(tar.padded(b"".join(b"%d\n" % each for each in (len(_MAP) // 2, *_MAP))))
-    keys = [("major", 1), ("minor", 0), ("name", _NAME), ("realsize", len(_WHOLE))]
-    return _in_pax(keys, f"GNUSparseFile.0/{_NAME}", listed + _STORED)
+    return _in_pax("block", _NAME)
 
 
 @case("tar.feature.pax-sparse-records", "READ-9")
 def pax_sparse_records(context: Context) -> Trial:
     """GNU's format 0.0 repeats two keys for each region, and a table of records keeps only the last."""
-    regions = zip(cycle(("offset", "numbytes")), _MAP)
-    return _in_pax([("size", len(_WHOLE)), ("numblocks", len(_MAP) // 2), *regions], _NAME, _STORED)
+    return _in_pax("records")
 
 
 @case("tar.feature.pax-sparse-list", "READ-9")
 def pax_sparse_list(context: Context) -> Trial:
     """GNU's format 0.1 has the whole map in one record."""
-    sizes = [("size", len(_WHOLE)), ("numblocks", len(_MAP) // 2)]
-    keys = [*sizes, ("name", _NAME), ("map", ",".join(map(str, _MAP)))]
-    return _in_pax(keys, f"GNUSparseFile.0/{_NAME}", _STORED)
+    return _in_pax("list", _NAME)
